@@ -1,0 +1,152 @@
+# Values for the argo-cd chart of argoproj/argo-helm. See docs/install.md.
+# Helm replaces lists: where your own values set repoServer.extraContainers,
+# repoServer.volumes, repoServer.rbac or extraObjects, join the two by hand.
+
+helmLifecycle:
+  # Replace with the image that you pushed.
+  image: argocd-helm-lifecycle
+  storeNamespace: helm-lifecycle
+
+global:
+  networkPolicy:
+    create: true
+
+redis-ha:
+  enabled: true
+
+configs:
+  params:
+    # Ends a sync whose workloads wait for a hook that failed. It applies to
+    # every Application, so keep it above your longest sync.
+    controller.sync.timeout.seconds: "7200"
+    # With batching, the controller can miss that a delete hook is still running.
+    controller.cluster.cache.batch.events.processing: "false"
+
+repoServer:
+  replicas: 2
+  # The token is mounted in the plugin's two containers alone.
+  automountServiceAccountToken: false
+  rbac:
+    - apiGroups: [argoproj.io]
+      resources: [applications]
+      verbs: [get, list, watch]
+
+  # Neither container has a readiness probe: trouble in the plugin must not take
+  # the repo-server out of service for the Applications that do not use it.
+  extraContainers:
+    - name: helm-lifecycle
+      image: "{{ .Values.helmLifecycle.image }}"
+      command: [/var/run/argocd/argocd-cmp-server]
+      env:
+        - name: HELM_LIFECYCLE_IMAGE
+          value: "{{ .Values.helmLifecycle.image }}"
+        - &store
+          name: HELM_LIFECYCLE_STORE_NAMESPACE
+          value: "{{ .Values.helmLifecycle.storeNamespace }}"
+        - name: HELM_REPOSITORY_CONFIG
+          value: /etc/helm-lifecycle/repositories.yaml
+        - name: HELM_REGISTRY_CONFIG
+          value: /etc/helm-lifecycle/config.json
+      resources:
+        requests: {cpu: 100m, memory: 256Mi}
+        limits: {memory: 2Gi}
+      securityContext: &hardened
+        runAsNonRoot: true
+        runAsUser: 999
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        capabilities: {drop: [ALL]}
+        seccompProfile: {type: RuntimeDefault}
+      volumeMounts:
+        - {name: var-files, mountPath: /var/run/argocd}
+        - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
+        - {name: helm-lifecycle-tmp, mountPath: /tmp}
+        - {name: helm-lifecycle-repositories, mountPath: /etc/helm-lifecycle, readOnly: true}
+        - &token {name: helm-lifecycle-token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+    - name: helm-lifecycle-watch
+      image: "{{ .Values.helmLifecycle.image }}"
+      command: [argocd-helm-lifecycle, watch]
+      env:
+        - *store
+        - name: REDIS_SERVER
+          valueFrom:
+            configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.server, optional: true}
+        - name: REDISDB
+          valueFrom:
+            configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.db, optional: true}
+        # With externalRedis, copy REDIS_USERNAME and REDIS_PASSWORD from the
+        # repo-server's own container instead.
+        - name: REDIS_PASSWORD
+          valueFrom:
+            secretKeyRef: {name: argocd-redis, key: auth, optional: true}
+      ports:
+        - {name: watch-metrics, containerPort: 8090}
+      livenessProbe:
+        httpGet: {path: /healthz, port: watch-metrics}
+        periodSeconds: 30
+        timeoutSeconds: 5
+      resources:
+        requests: {cpu: 10m, memory: 64Mi}
+        limits: {memory: 512Mi}
+      securityContext: *hardened
+      volumeMounts: [*token]
+
+  volumes:
+    - name: helm-lifecycle-tmp
+      emptyDir: {}
+    - name: helm-lifecycle-repositories
+      secret: {secretName: helm-lifecycle-repositories, optional: true}
+    - name: helm-lifecycle-token
+      projected:
+        sources:
+          - serviceAccountToken: {path: token}
+          - configMap:
+              name: kube-root-ca.crt
+              items: [{key: ca.crt, path: ca.crt}]
+          - downwardAPI:
+              items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]
+
+extraObjects:
+  - apiVersion: v1
+    kind: Namespace
+    metadata:
+      name: "{{ .Values.helmLifecycle.storeNamespace }}"
+      annotations:
+        # It holds generated passwords, so it outlives this release.
+        helm.sh/resource-policy: keep
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: &storeRole
+      name: helm-lifecycle-store
+      namespace: "{{ .Values.helmLifecycle.storeNamespace }}"
+    rules:
+      - apiGroups: [""]
+        resources: [secrets]
+        verbs: [get, list, create, update, delete]
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: *storeRole
+    roleRef:
+      apiGroup: rbac.authorization.k8s.io
+      kind: Role
+      name: helm-lifecycle-store
+    subjects:
+      - kind: ServiceAccount
+        name: '{{ include "argo-cd.repoServer.serviceAccountName" . }}'
+        namespace: '{{ include "argo-cd.namespace" . }}'
+  - apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+    metadata:
+      name: helm-lifecycle-metrics
+      namespace: '{{ include "argo-cd.namespace" . }}'
+    spec:
+      podSelector:
+        matchLabels:
+          app.kubernetes.io/name: '{{ include "argo-cd.name" . }}-{{ .Values.repoServer.name }}'
+      policyTypes: [Ingress]
+      ingress:
+        - from:
+            - namespaceSelector: {}
+          ports:
+            - port: 8090

@@ -1,0 +1,35 @@
+# Scraping and alerts for the Prometheus Operator. Apply in Argo CD's namespace.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: helm-lifecycle-watch
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: argocd-repo-server
+  podMetricsEndpoints:
+    - port: watch-metrics
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: helm-lifecycle
+spec:
+  groups:
+    - name: helm-lifecycle
+      # Every replica does the whole job, so one that works is enough.
+      rules:
+        - alert: HelmLifecycleWatchDown
+          expr: absent(helm_lifecycle_watch_redis_up == 1)
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: No watch container is running and reaching Redis.
+            description: A repeated sync can replay install hooks. Run `argocd-helm-lifecycle doctor`.
+        - alert: HelmLifecycleWatchBehind
+          expr: min(helm_lifecycle_watch_oldest_pending_seconds) > 120
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Cached manifests have waited over two minutes for eviction.
+            description: Read the log of the repo-server's helm-lifecycle-watch container.
