@@ -1,0 +1,113 @@
+package migrate
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A shape is a form of value, and the key under which a parameter holds it.
+type shape struct {
+	key, description string
+	kind             yaml.Kind
+}
+
+var (
+	shapeString = shape{"string", "a string", yaml.ScalarNode}
+	shapeBool   = shape{"string", "true or false", yaml.ScalarNode}
+	shapeArray  = shape{"array", "a list", yaml.SequenceNode}
+	shapeMap    = shape{"map", "a mapping", yaml.MappingNode}
+)
+
+// A field of source.helm, and the parameter that means the same.
+type field struct {
+	native, parameter string
+	shape             shape
+}
+
+// directFields are those that differ from their parameter in name alone.
+var directFields = []field{
+	{"releaseName", "release-name", shapeString},
+	{"namespace", "namespace", shapeString},
+	{"kubeVersion", "kube-version", shapeString},
+	{"apiVersions", "api-versions", shapeArray},
+	{"valueFiles", "values-files", shapeArray},
+	{"values", "values", shapeString},
+	{"ignoreMissingValueFiles", "ignore-missing-values-files", shapeBool},
+	{"skipCrds", "skip-crds", shapeBool},
+	{"skipSchemaValidation", "skip-schema-validation", shapeBool},
+}
+
+func (s shape) check(name string, value *yaml.Node) error {
+	if value.Kind != s.kind {
+		return fmt.Errorf("%s must be %s", name, s.description)
+	}
+	for _, child := range value.Content {
+		if child.Kind != yaml.ScalarNode {
+			return fmt.Errorf("%s must hold only strings", name)
+		}
+	}
+	return nil
+}
+
+// toParameter returns a native value in the strings that a parameter takes.
+func (s shape) toParameter(name string, value *yaml.Node) (*yaml.Node, error) {
+	if err := s.check(name, value); err != nil {
+		return nil, err
+	}
+	switch s {
+	case shapeBool:
+		on, err := readBool(name, value)
+		return retext(value, strconv.FormatBool(on)), err
+	case shapeArray:
+		var list []*yaml.Node
+		for _, item := range value.Content {
+			list = append(list, asString(item))
+		}
+		return withContent(value, list), nil
+	}
+	return asString(value), nil
+}
+
+// readBool also takes yes and no, as Kubernetes does.
+func readBool(name string, value *yaml.Node) (bool, error) {
+	var on bool
+	if value != nil && value.Decode(&on) != nil {
+		return false, fmt.Errorf("%s must be true or false, without quotes", name)
+	}
+	return on, nil
+}
+
+// parameter makes an item of plugin.parameters, with the comments of the key
+// that it stands for, if there is one.
+func parameter(from *yaml.Node, name string, s shape, value *yaml.Node) *yaml.Node {
+	key := str(s.key)
+	item := mapping(str("name"), str(name), key, value)
+	if from != nil {
+		item.HeadComment, key.LineComment, key.FootComment = from.HeadComment, from.LineComment, from.FootComment
+	}
+	return item
+}
+
+// nativeKey is parameter's inverse for the key.
+func nativeKey(item *yaml.Node, name string) *yaml.Node {
+	key := str(name)
+	key.HeadComment = item.HeadComment
+	for k := range entries(item) {
+		key.HeadComment = cmp.Or(key.HeadComment, k.HeadComment)
+		key.LineComment, key.FootComment = cmp.Or(key.LineComment, k.LineComment), cmp.Or(key.FootComment, k.FootComment)
+	}
+	return key
+}
+
+// parameterOf returns a string parameter of a plugin source.
+func parameterOf(source *yaml.Node, name string) *yaml.Node {
+	for _, item := range items(get(source, "plugin", "parameters")) {
+		if text(item, "name") == name {
+			return get(item, shapeString.key)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+// Package migrate rewrites Applications and ApplicationSets from Argo CD's
+// native Helm support to the plugin, and back.
+//
+// A conversion is a pure function from one YAML tree to another, which shares
+// every node that it leaves alone. Only the lines of the nodes that differ are
+// then written again, so the rest of a file stays as its author left it.
+package migrate
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Direction says which way to convert.
+type Direction int
+
+// The two directions.
+const (
+	ToPlugin Direction = iota
+	ToNative
+)
+
+// Report is what became of one Application or ApplicationSet.
+type Report struct {
+	// Subject names the object, or the document if it could not be read.
+	Subject   string
+	Converted bool
+	// Err is why the object was left untouched, if it should have been converted.
+	Err error
+	// Notes are what the user should check.
+	Notes []string
+}
+
+// Result is one converted input.
+type Result struct {
+	// Text is the whole input, converted where possible, as UTF-8 with LF line ends.
+	Text    string
+	Reports []Report
+	form    form
+}
+
+// Convert converts every object in a stream of YAML documents. It fails only
+// for input that is not text; an object's own trouble is in its Report.
+func Convert(input []byte, direction Direction) (*Result, error) {
+	text, form, err := decode(input)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{form: form}
+	var out strings.Builder
+	line := 1
+	for _, document := range splitDocuments(text) {
+		converted, reports, err := convertDocument(document, direction)
+		if err != nil {
+			converted, reports = document, []Report{{Subject: fmt.Sprintf("document at line %d", line), Err: err}}
+		}
+		out.WriteString(converted)
+		result.Reports = append(result.Reports, reports...)
+		line += strings.Count(document, "\n")
+	}
+	result.Text = out.String()
+	return result, nil
+}
+
+// splitDocuments cuts before each "---" line, so the parts add up to the text.
+func splitDocuments(text string) []string {
+	var documents []string
+	start, end := 0, 0
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "---") && strings.Fields(line)[0] == "---" {
+			documents, start = append(documents, text[start:end]), end
+		}
+		end += len(line)
+	}
+	return append(documents, text[start:])
+}
+
+func convertDocument(text string, direction Direction) (string, []Report, error) {
+	if !strings.Contains(text, kindApplication) {
+		return text, nil, nil
+	}
+	before, err := parse(text)
+	if err != nil {
+		if strings.Contains(text, "{{") {
+			return "", nil, fmt.Errorf("not valid YAML: quote each {{ }} expression or, if this is a chart's template, convert it by hand (%w)", err)
+		}
+		return "", nil, fmt.Errorf("not valid YAML (%w)", err)
+	}
+	after, reports := convertObject(before, direction)
+	if after == before {
+		return text, reports, nil
+	}
+	converted, whole, err := rewrite(text, before, after)
+	if whole {
+		reports[0].Notes = append(reports[0].Notes, "the whole document was laid out again, with any anchors written out")
+	}
+	return converted, reports, err
+}
+
+// convertObject also looks inside Lists, which `kubectl get` prints.
+func convertObject(object *yaml.Node, direction Direction) (*yaml.Node, []Report) {
+	kind := text(object, "kind")
+	if strings.HasSuffix(kind, "List") {
+		list := get(object, "items")
+		var converted []*yaml.Node
+		var all []Report
+		for _, item := range items(list) {
+			after, reports := convertObject(item, direction)
+			converted, all = append(converted, after), append(all, reports...)
+		}
+		return with(object, "items", withContent(list, converted)), all
+	}
+	if !strings.HasPrefix(text(object, "apiVersion"), "argoproj.io/") || kind != kindApplication && kind != kindApplicationSet {
+		return object, nil
+	}
+	c := &converter{direction: direction}
+	after, err := c.object(object)
+	report := Report{Subject: strings.TrimSpace(kind + " " + text(object, "metadata", "name")), Err: err}
+	if err != nil {
+		return object, []Report{report}
+	}
+	report.Converted, report.Notes = after != object, c.notes
+	return after, []Report{report}
+}
