@@ -1,0 +1,44 @@
+//go:build e2e
+
+package e2e
+
+import "testing"
+
+func TestArgoCDCommandLine(t *testing.T) {
+	t.Parallel()
+	app := releaseOf(t, "vault").application(nil)
+	argocd := func(verb string, args ...string) {
+		t.Helper()
+		_, err := shared.argocd(append([]string{"app", verb, app.name}, args...)...)
+		must(t, err)
+	}
+	timeout := "--timeout=120"
+
+	argocd("create", "--repo", app.spec.Source.RepoURL, "--path", "chart", "--revision", "main",
+		"--dest-server", localServer, "--dest-namespace", app.namespace, "--config-management-plugin", pluginName)
+	argocd("sync", "--prune", timeout)
+	app.wantRan("seed")
+	app.wantLeft(nil, inventory{"ConfigMap/release": "created install=true revision=1"})
+	installed := app.snapshot()
+
+	// A diff of a commit that is never synced uses up no revision.
+	app.git("switch", "--create", "proposal")
+	diff, err := shared.argocd("app", "diff", app.name, "--revision", app.commitValues("version: proposed"))
+	wantError(t, err, "exit status 1")
+	wantText(t, diff, `>   revision: "2"`, `>   install: "false"`)
+	app.git("switch", "main")
+	argocd("diff", "--hard-refresh")
+
+	argocd("sync", "--prune", timeout, "--revision", app.commitValues("version: 2"))
+	app.wantRan("migrate")
+	app.wantLeft(installed, upgradedVault)
+
+	argocd("rollback", "0", "--prune", timeout)
+	app.wantRan("")
+	app.wantLeft(installed, untouchedVault)
+
+	argocd("delete", "--yes")
+	app.waitUntilGone()
+	app.wantRan("export")
+	app.wantLeft(installed, inventory{"ConfigMap/release": absent, "Secret/database": absent, "Secret/key": "kept"})
+}

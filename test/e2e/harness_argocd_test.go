@@ -1,0 +1,90 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	argoNamespace = "argocd"
+	teamNamespace = "team" // Argo CD also takes Applications from here
+	localServer   = "https://kubernetes.default.svc"
+)
+
+func (c *cluster) startArgoCD() error {
+	settings, err := os.ReadFile(filepath.Join("testdata", "cluster", "argocd.yaml"))
+	if err != nil {
+		return err
+	}
+	if err := c.api.apply(argoNamespace, string(settings)); err != nil {
+		return err
+	}
+	c.redisPort, c.argoPort = newPort(), newPort()
+	if err := c.startRedis(); err != nil {
+		return err
+	}
+	repoServer, controllerMetrics, nowhere := newPort(), newPort(), newPort()
+	_, err = c.serve("argocd-repo-server", c.argoComponent("argocd-repo-server",
+		"--address="+loopback, "--port="+repoServer.String(), "--disable-tls",
+		"--metrics-address="+loopback, "--metrics-port="+newPort().String(),
+	), repoServer.accepts)
+	if err != nil {
+		return err
+	}
+	client := []string{"--repo-server=" + repoServer.address(), "--repo-server-plaintext", "--application-namespaces=" + teamNamespace}
+	_, err = c.serve("argocd-server", c.argoComponent("argocd-server", append(client,
+		"--address="+loopback, "--port="+c.argoPort.String(), "--insecure", "--disable-auth",
+		"--metrics-address="+loopback, "--metrics-port="+newPort().String(), "--dex-server="+nowhere.address(),
+	)...), c.argoPort.healthy)
+	if err != nil {
+		return err
+	}
+	_, err = c.serve("argocd-application-controller", c.argoComponent("argocd-application-controller", append(client,
+		"--metrics-port="+controllerMetrics.String(), "--commit-server="+nowhere.address(),
+	)...), controllerMetrics.accepts)
+	return err
+}
+
+// argoComponent runs the argocd binary as one of its servers.
+func (c *cluster) argoComponent(name string, args ...string) command {
+	return command{path: c.tools.path("argocd"), args: args, env: []string{
+		"ARGOCD_BINARY_NAME=" + name,
+		"ARGOCD_PLUGINSOCKFILEPATH=" + c.path("sockets"),
+		"ARGOCD_GPG_ENABLED=false",
+		"ARGOCD_FAKE_IN_CLUSTER=true", // reach localServer through KUBECONFIG
+		"ARGOCD_SYNC_WAVE_DELAY=0",
+		"ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING=false", // the manual asks for this, for delete hooks
+		"KUBECONFIG=" + c.adminKubeconfig(),
+		"REDIS_SERVER=" + c.redisPort.address(),
+	}}
+}
+
+// startRedis starts Argo CD's cache, empty.
+func (c *cluster) startRedis() (err error) {
+	c.redis, err = c.serve("redis", c.redisServer("--port", c.redisPort.String()), c.redisPort.accepts)
+	return err
+}
+
+func (c *cluster) redisServer(args ...string) command {
+	return command{path: c.tools.path("redis-server"), args: append(args, "--bind", loopback, "--save", "")}
+}
+
+// argocd runs the argocd CLI against argocd-server.
+func (c *cluster) argocd(args ...string) (string, error) {
+	return c.run(command{path: c.tools.path("argocd"), args: append(args, "--server", c.argoPort.address(), "--plaintext")})
+}
+
+// manifests returns what the repo-server gives for an Application, from its cache if it can.
+func (c *cluster) manifests(name string) (string, error) {
+	body, err := fetch(c.argoPort, "/api/v1/applications/"+name+"/manifests")
+	if err != nil {
+		return "", err
+	}
+	var reply struct{ Manifests []string }
+	err = json.Unmarshal([]byte(body), &reply)
+	return strings.Join(reply.Manifests, "\n---\n"), err
+}

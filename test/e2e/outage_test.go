@@ -1,0 +1,148 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// The vault chart, relative to its install.
+var (
+	untouchedVault = inventory{
+		"Secret/key": "kept", "Secret/database": "kept", "Secret/session": "kept",
+		"ConfigMap/release": "kept install=true revision=1",
+	}
+	upgradedVault = inventory{
+		"Secret/key": "kept", "Secret/database": "kept", "Secret/session": "changed",
+		"ConfigMap/release": "changed install=false revision=2",
+	}
+)
+
+// installVault returns the Application, and its objects as installed.
+func installVault(t *testing.T) (*application, snapshot) {
+	t.Helper()
+	app := releaseOf(t, "vault").installed(nil)
+	app.wantRan("seed")
+	return app, app.snapshot()
+}
+
+// wantRepeatedSyncToKeepVault syncs the installed revision once more.
+func (a *application) wantRepeatedSyncToKeepVault(installed snapshot) {
+	a.t.Helper()
+	must(a.t, a.deploy())
+	a.wantRan("migrate")
+	a.wantLeft(installed, untouchedVault)
+	a.wantSynced()
+}
+
+func TestRedisRestart(t *testing.T) {
+	app, installed := installVault(t)
+
+	shared.redis.kill()
+	must(t, shared.startRedis())
+
+	app.wantRepeatedSyncToKeepVault(installed)
+}
+
+func TestWatchRestart(t *testing.T) {
+	shared.watch.kill()
+	restart := sync.OnceValue(func() error { return shared.startWatch() })
+	t.Cleanup(func() { must(t, restart()) })
+	app, installed := installVault(t)
+	cachedAsUpgrade := func() error {
+		manifests, err := shared.manifests(app.name)
+		if err == nil && !strings.Contains(manifests, `"migrate"`) {
+			return errors.New("Argo CD still has the manifests of the install")
+		}
+		return err
+	}
+	wantError(t, cachedAsUpgrade(), "still has")
+
+	must(t, restart())
+
+	eventually(t, cachedAsUpgrade)
+	app.wantRepeatedSyncToKeepVault(installed)
+}
+
+func TestLostStore(t *testing.T) {
+	app, installed := installVault(t)
+
+	must(t, shared.api.CoreV1().Secrets(storeNamespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	wantError(t, app.refresh("hard"), "adopt", "rerun")
+	app.wantLeft(installed, untouchedVault)
+
+	_, err := shared.product("adopt", app.name)
+	must(t, err)
+	app.commitValues("version: 2")
+	must(t, app.deploy())
+	app.wantRan("migrate")
+	app.wantLeft(installed, inventory{"Secret/key": "kept", "Secret/database": "kept"})
+}
+
+// TestConcurrentRenders stands for twenty replicas that meet a new commit at the same moment.
+func TestConcurrentRenders(t *testing.T) {
+	t.Parallel()
+	app, installed := installVault(t)
+	app.git("switch", "--create", "unseen") // so that Argo CD does not render it first
+	commit := app.commitValues("version: 2")
+
+	outputs, errs := make([]string, 20), make([]error, 20)
+	var renders sync.WaitGroup
+	for i := range outputs {
+		generate := app.generateCommand(commit, i)
+		renders.Go(func() { outputs[i], errs[i] = shared.run(generate) })
+	}
+	renders.Wait()
+	must(t, errors.Join(errs...))
+	for i, output := range outputs {
+		if output != outputs[0] {
+			t.Fatalf("renders 0 and %d differ:\n%s\n%s", i, outputs[0], output)
+		}
+	}
+
+	app.git("branch", "--force", "main")
+	must(t, app.deploy())
+	app.wantLeft(installed, upgradedVault)
+	wantEqual(t, "the deployed session", encode(app.secret("session")), renderedSecret(t, outputs[0], "session"))
+}
+
+// generateCommand is what argocd-cmp-server would run, in a checkout of its own.
+func (a *application) generateCommand(commit string, replica int) command {
+	checkout := shared.path("tmp", "_cmp_server", fmt.Sprint(a.name, "-", replica))
+	a.git("clone", ".", checkout)
+	source := a.spec.Source
+	return command{
+		path: shared.tools.product, args: []string{"generate"}, dir: checkout + "/" + source.Path,
+		env: append(shared.sidecarSettings(),
+			"ARGOCD_APP_NAME="+a.name,
+			"ARGOCD_APP_NAMESPACE="+a.namespace,
+			"ARGOCD_APP_PROJECT_NAME="+a.spec.Project,
+			"ARGOCD_APP_REVISION="+commit,
+			"ARGOCD_APP_SOURCE_REPO_URL="+source.RepoURL,
+			"ARGOCD_APP_SOURCE_PATH="+source.Path,
+			"ARGOCD_APP_SOURCE_TARGET_REVISION="+source.TargetRevision,
+			"ARGOCD_APP_PARAMETERS="+a.marshal(source.Plugin.Parameters),
+			"KUBE_VERSION=1.34.3",
+		),
+	}
+}
+
+func renderedSecret(t *testing.T, manifests, name string) string {
+	t.Helper()
+	objects, err := decodeObjects(manifests)
+	must(t, err)
+	for _, object := range objects {
+		if value, found, _ := unstructured.NestedString(object.Object, "data", "value"); found && object.GetName() == name {
+			return value
+		}
+	}
+	t.Fatalf("Secret %s is not in:\n%s", name, manifests)
+	return ""
+}

@@ -1,0 +1,52 @@
+# The parts of an Argo CD installation that the component patches and doctor
+# reads. Their pods never start: the suite runs the servers as processes.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: argocd-repo-server}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: argocd-cmd-params-cm
+  labels: {app.kubernetes.io/part-of: argocd}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: argocd-repo-server
+  labels: {app.kubernetes.io/name: argocd-repo-server}
+spec:
+  selector: {matchLabels: {app.kubernetes.io/name: argocd-repo-server}}
+  template:
+    metadata: {labels: {app.kubernetes.io/name: argocd-repo-server}}
+    spec:
+      serviceAccountName: argocd-repo-server
+      automountServiceAccountToken: false
+      containers:
+        - name: argocd-repo-server
+          image: argocd.invalid/argocd:v3.4.3
+          volumeMounts: [{name: plugins, mountPath: /home/argocd/cmp-server/plugins}]
+      volumes:
+        - {name: var-files, emptyDir: {}}
+        - {name: plugins, emptyDir: {}}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: argocd-application-controller
+  labels: {app.kubernetes.io/name: argocd-application-controller}
+spec:
+  selector: {matchLabels: {app.kubernetes.io/name: argocd-application-controller}}
+  template:
+    metadata: {labels: {app.kubernetes.io/name: argocd-application-controller}}
+    spec:
+      containers:
+        - name: argocd-application-controller
+          image: argocd.invalid/argocd:v3.4.3
+          env:
+            - name: ARGOCD_APPLICATION_CONTROLLER_SYNC_TIMEOUT
+              valueFrom:
+                configMapKeyRef: {name: argocd-cmd-params-cm, key: controller.sync.timeout.seconds, optional: true}
+            - name: ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING
+              valueFrom:
+                configMapKeyRef: {name: argocd-cmd-params-cm, key: controller.cluster.cache.batch.events.processing, optional: true}
