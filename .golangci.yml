@@ -1,0 +1,69 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - dupl
+    - durationcheck
+    - errorlint
+    - gocognit
+    - gocritic
+    - gosec
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        start-up-time:
+          files: ["!$test", "!**/test/**"]
+          deny:
+            - {pkg: helm.sh/helm/v3/pkg/action, desc: every render would pay for its initialisation}
+            - {pkg: helm.sh/helm/v3/pkg/cli, desc: every render would pay for its initialisation}
+            - {pkg: helm.sh/helm/v3/pkg/kube, desc: use internal/kube}
+            - {pkg: helm.sh/helm/v3/pkg/downloader, desc: use internal/remote}
+            - {pkg: helm.sh/helm/v3/pkg/getter, desc: use internal/remote}
+            - {pkg: helm.sh/helm/v3/pkg/repo, desc: use internal/remote}
+    gocognit:
+      min-complexity: 30
+    gosec:
+      excludes:
+        # Reading the files that a user names is the job; request.Tree confines it.
+        - G304
+        - G703
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    thelper:
+      test: {begin: false}
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests start programs, and seed their random numbers.
+      - path: (_test\.go$|^test/)
+        linters: [gosec]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [argocd-helm-lifecycle]
