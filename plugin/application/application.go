@@ -1,0 +1,200 @@
+// Package application reads Argo CD Applications: the few fields that the
+// plugin needs, and what they say about a release.
+package application
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"argocd-helm-lifecycle/internal/kube"
+	"argocd-helm-lifecycle/plugin/request"
+)
+
+// Application is the part of argoproj.io/v1alpha1 that matters here.
+type Application struct {
+	Metadata struct {
+		Name        string     `json:"name"`
+		Namespace   string     `json:"namespace"`
+		UID         string     `json:"uid"`
+		Generation  int64      `json:"generation"`
+		Created     time.Time  `json:"creationTimestamp"`
+		Deleted     *time.Time `json:"deletionTimestamp"`
+		Finalizers  []string   `json:"finalizers"`
+		Annotations struct {
+			GeneratePaths string `json:"argocd.argoproj.io/manifest-generate-paths"`
+		} `json:"annotations"`
+	} `json:"metadata"`
+	Spec      spec       `json:"spec"`
+	Operation *operation `json:"operation"`
+	State     state      `json:"status"`
+}
+
+type spec struct {
+	sources
+	Hydrator *struct {
+		DrySource Source `json:"drySource"`
+	} `json:"sourceHydrator"`
+	Project      string      `json:"project"`
+	Destination  Destination `json:"destination"`
+	HistoryLimit *int        `json:"revisionHistoryLimit"`
+	SyncPolicy   struct {
+		Automated *struct {
+			Enabled *bool `json:"enabled"`
+		} `json:"automated"`
+	} `json:"syncPolicy"`
+}
+
+// Destination is where an Application deploys to.
+type Destination struct {
+	Server    string `json:"server"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+// LocalCluster is what Cluster returns for the cluster in which Argo CD runs.
+const LocalCluster = "https://kubernetes.default.svc"
+
+// Cluster returns the destination's server, or else its name.
+func (d Destination) Cluster() string {
+	if d.Server == "" && d.Name == "in-cluster" {
+		return LocalCluster
+	}
+	return cmp.Or(strings.TrimSuffix(d.Server, "/"), d.Name)
+}
+
+type operation struct {
+	Sync struct {
+		sources
+		revisions
+		DryRun    bool       `json:"dryRun"`
+		Resources []struct{} `json:"resources"`
+		Strategy  struct {
+			Apply *struct{} `json:"apply"`
+		} `json:"syncStrategy"`
+	} `json:"sync"`
+}
+
+type revisions struct {
+	Revision  string   `json:"revision"`
+	Revisions []string `json:"revisions"`
+}
+
+func (r revisions) commits() []string {
+	if len(r.Revisions) > 0 || r.Revision == "" {
+		return r.Revisions
+	}
+	return []string{r.Revision}
+}
+
+type state struct {
+	ReconciledAt time.Time `json:"reconciledAt"`
+	Health       health    `json:"health"`
+	Sync         struct {
+		revisions
+		ComparedTo struct {
+			sources
+			Destination Destination `json:"destination"`
+		} `json:"comparedTo"`
+	} `json:"sync"`
+	Resources  []resource `json:"resources"`
+	Conditions []struct {
+		Type    string `json:"type"`
+		Message string `json:"message"`
+	} `json:"conditions"`
+	History []struct {
+		sources
+		revisions
+		ID      int       `json:"id"`
+		Started time.Time `json:"deployStartedAt"`
+	} `json:"history"`
+	Operation *operationState `json:"operationState"`
+}
+
+type health struct {
+	Status string `json:"status"`
+}
+
+// resource is an entry of status.resources or of a sync's result.
+type resource struct {
+	Group           string `json:"group"`
+	Version         string `json:"version"`
+	Kind            string `json:"kind"`
+	Namespace       string `json:"namespace"`
+	Name            string `json:"name"`
+	Status          string `json:"status"`
+	Health          health `json:"health"`
+	Hook            bool   `json:"hook"`
+	HookType        string `json:"hookType"`
+	RequiresPruning bool   `json:"requiresPruning"`
+}
+
+type operationState struct {
+	Operation operation `json:"operation"`
+	Phase     string    `json:"phase"`
+	Started   time.Time `json:"startedAt"`
+	Finished  time.Time `json:"finishedAt"`
+	Result    struct {
+		sources
+		revisions
+		Resources []resource `json:"resources"`
+	} `json:"syncResult"`
+}
+
+// Get reads an Application by its instance name. It returns nil if there is none.
+func Get(ctx context.Context, client *kube.Client, instance string) (*Application, error) {
+	namespace, name := request.SplitApp(instance)
+	namespace = cmp.Or(namespace, client.Namespace)
+	var app Application
+	err := client.Get(ctx, kube.Ref{Resource: kube.Applications, Namespace: namespace, Name: name}, &app)
+	switch {
+	case err == nil:
+		return &app, nil
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("cannot read Application %s/%s: grant get, list and watch on Applications in that namespace: %w", namespace, name, err)
+	}
+	return nil, fmt.Errorf("cannot read Application %s/%s: %w", namespace, name, err)
+}
+
+// Instance returns the name by which an Argo CD in the given namespace knows the Application.
+func (a *Application) Instance(argoNamespace string) string {
+	if a.Metadata.Namespace == argoNamespace {
+		return a.Metadata.Name
+	}
+	return a.Metadata.Namespace + "_" + a.Metadata.Name
+}
+
+// Mismatch says why a request cannot be this Application's, or returns "".
+// argocd-server renders a spec before it stores it, and under the bare name.
+// The reason is fit for an object's name.
+func (a *Application) Mismatch(r *request.Request) string {
+	switch {
+	case a == nil:
+		return "application-is-not-stored-yet"
+	case a.Spec.Destination.Namespace != r.Destination:
+		return "stored-application-has-another-namespace"
+	case r.Project != "" && r.Project != cmp.Or(a.Spec.Project, "default"):
+		return "stored-application-has-another-project"
+	case !slices.ContainsFunc(a.everySource(), func(s Source) bool { return sameRepository(s.RepoURL, r.RepoURL) }):
+		return "stored-application-has-another-repository"
+	case a.hasCondition("InvalidSpecError", "") && a.Metadata.Deleted == nil:
+		return "application-has-an-invalid-spec"
+	}
+	return ""
+}
+
+func (a *Application) hasCondition(kind, text string) bool {
+	for _, c := range a.State.Conditions {
+		if c.Type == kind && strings.Contains(c.Message, text) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,129 @@
+package chart
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"maps"
+	"slices"
+	"strings"
+
+	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"argocd-helm-lifecycle/plugin/request"
+)
+
+// Digest identifies what a template can see, apart from the cluster's
+// capabilities and lookups. A new digest is a new revision.
+//
+// Its result for given inputs is frozen: if it moved, upgrading the plugin
+// would release every Application again. A new input must leave it unchanged
+// when that input is unset.
+func (c *Chart) Digest() string {
+	h := hasher{sha256.New()}
+	h.chart(c.helm, findReadable(c.helm, c.values), c.source.request.SkipCRDs)
+	h.value(c.values)
+	h.files(c.source.component.inputs())
+	h.parameters(c.source.request)
+	return h.sum(16)
+}
+
+// hasher writes a length before each string, so that no two inputs run together.
+type hasher struct{ hash hash.Hash }
+
+func (h hasher) sum(digits int) string { return hex.EncodeToString(h.hash.Sum(nil))[:digits] }
+
+func (h hasher) bytes(data []byte) {
+	h.hash.Write(binary.AppendUvarint(nil, uint64(len(data))))
+	h.hash.Write(data)
+}
+
+func (h hasher) text(texts ...string) {
+	for _, text := range texts {
+		h.bytes([]byte(text))
+	}
+}
+
+func (h hasher) files(files []*file) {
+	h.value(len(files))
+	for _, f := range files {
+		h.text(f.Name)
+		h.bytes(f.Data)
+	}
+}
+
+// value keeps types apart, since a template prints 1e+06 for a float and 1000000 for an integer.
+func (h hasher) value(value any) {
+	switch value := value.(type) {
+	case chartutil.Values:
+		h.value(map[string]any(value))
+	case map[string]any:
+		h.text("{")
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			h.text("key", key)
+			h.value(value[key])
+		}
+		h.text("}")
+	case []any:
+		h.text("[")
+		for _, item := range value {
+			h.value(item)
+		}
+		h.text("]")
+	case string:
+		h.text("string", value)
+	default:
+		h.text(fmt.Sprintf("%T", value), fmt.Sprint(value))
+	}
+}
+
+// parameters covers those that reach the render other than through values.
+func (h hasher) parameters(r *request.Request) {
+	h.text(r.ReleaseName, r.Namespace)
+	h.value(r.SkipCRDs)
+	h.value(r.AlwaysInstall)
+	h.value(r.KubeVersion)
+	h.value(len(r.APIVersions))
+	h.text(slices.Sorted(slices.Values(r.APIVersions))...)
+	if r.RevisionTrigger == request.TriggerCommit {
+		h.text("commit", r.Commit)
+	}
+}
+
+func (h hasher) chart(c *helmchart.Chart, readable func(name string) bool, skipCRDs bool) {
+	h.metadata(c.Metadata)
+	var files []*file
+	for _, f := range slices.Concat(c.Templates, c.Files) {
+		if strings.HasPrefix(f.Name, "templates/") || !skipCRDs && strings.HasPrefix(f.Name, "crds/") || readable(f.Name) {
+			files = append(files, &file{Name: f.Name, Data: f.Data})
+		}
+	}
+	slices.SortStableFunc(files, func(a, b *file) int { return strings.Compare(a.Name, b.Name) })
+	h.files(files)
+	h.value(len(c.Dependencies()))
+	for _, subchart := range slices.SortedFunc(slices.Values(c.Dependencies()), func(a, b *helmchart.Chart) int {
+		return cmp.Or(strings.Compare(a.Name(), b.Name()), strings.Compare(a.Metadata.Version, b.Metadata.Version))
+	}) {
+		h.chart(subchart, readable, skipCRDs)
+	}
+}
+
+// metadata names its fields, so that one that a later Helm adds changes nothing.
+func (h hasher) metadata(m *helmchart.Metadata) {
+	h.text(m.Name, m.Version, m.AppVersion, m.APIVersion, m.Type, m.KubeVersion, m.Description, m.Home, m.Icon)
+	h.text(strings.Join(m.Keywords, "\n"), strings.Join(m.Sources, "\n"))
+	h.value(m.Deprecated)
+	for _, key := range slices.Sorted(maps.Keys(m.Annotations)) {
+		h.text("annotation", key, m.Annotations[key])
+	}
+	for _, person := range m.Maintainers {
+		h.text("maintainer", person.Name, person.Email, person.URL)
+	}
+	for _, d := range m.Dependencies {
+		h.text("dependency", d.Name, d.Version, d.Alias)
+	}
+}

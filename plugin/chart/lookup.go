@@ -1,0 +1,79 @@
+package chart
+
+import (
+	"cmp"
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+
+	"argocd-helm-lifecycle/internal/manifest"
+)
+
+// Query holds the arguments of a template's lookup. With no Name it asks for a list.
+type Query struct{ APIVersion, Kind, Namespace, Name string }
+
+// Lookup returns the objects that match a query. For a list, nil gives the empty
+// map of `helm template`, and an empty slice the empty list of an API server.
+type Lookup func(Query) ([]manifest.Fields, error)
+
+// provider fits a Lookup to the client that Helm's engine expects.
+type provider struct {
+	lookup  Lookup
+	secrets *secrets
+}
+
+func (p provider) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	return client{provider: p, query: Query{APIVersion: apiVersion, Kind: kind}}, true, nil
+}
+
+// client has the methods that the engine calls (newLookupFunction, Helm 3.22).
+type client struct {
+	dynamic.ResourceInterface
+	provider
+	query Query
+}
+
+func (c client) Namespace(namespace string) dynamic.ResourceInterface {
+	c.query.Namespace = namespace
+	return c
+}
+
+func (c client) find() ([]manifest.Fields, error) {
+	if c.lookup == nil {
+		return nil, nil
+	}
+	found, err := c.lookup(c.query)
+	if c.query.Kind == "Secret" {
+		for _, secret := range found {
+			c.secrets.addSecret(secret)
+		}
+	}
+	return found, err
+}
+
+func (c client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	c.query.Name = name
+	found, err := c.find()
+	if len(found) == 0 {
+		return &unstructured.Unstructured{}, err
+	}
+	return &unstructured.Unstructured{Object: found[0]}, err
+}
+
+func (c client) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	found, err := c.find()
+	list := &unstructured.UnstructuredList{}
+	if found == nil {
+		return nil, cmp.Or(err, error(apierrors.NewNotFound(schema.GroupResource{}, "")))
+	}
+	list.SetAPIVersion(c.query.APIVersion)
+	list.SetKind(c.query.Kind + "List")
+	for _, fields := range found {
+		list.Items = append(list.Items, unstructured.Unstructured{Object: fields})
+	}
+	return list, err
+}

@@ -1,0 +1,201 @@
+// Package chart is `helm template` in process, with a real revision.
+//
+// The work comes in three steps of rising cost, so that a caller who finds a
+// stored revision can stop early: Read takes bytes from disk, Load parses them
+// and merges values, and Render runs the templates.
+package chart
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"argocd-helm-lifecycle/plugin/request"
+)
+
+// Fetcher brings what is not in the repository.
+type Fetcher interface {
+	// Chart returns a chart's archive.
+	Chart(ctx context.Context, repository, name, version string) ([]byte, error)
+	File(ctx context.Context, url string) ([]byte, error)
+}
+
+// Source is everything that a render reads, not yet parsed.
+type Source struct {
+	request *request.Request
+	fetcher Fetcher
+	reader  reader
+	// chartPath is where file:// dependencies start.
+	chartPath string
+
+	chart, valuesFiles, hookFiles []*file
+	setFiles                      map[string]any
+	component                     *component
+	// floating is set once Load has brought in something that the bytes
+	// above do not pin, such as a dependency with a version range.
+	floating bool
+}
+
+// Read gathers the chart at path, which is relative to the request's tree, and
+// the files that the parameters name.
+func Read(ctx context.Context, r *request.Request, path string, fetcher Fetcher) (*Source, error) {
+	s := &Source{request: r, fetcher: fetcher, reader: reader{tree: r.Tree}, setFiles: map[string]any{}}
+	var err error
+	if r.Chart != "" {
+		s.chart, err = s.pull(ctx, r.ChartRepo, r.Chart, r.ChartVersion)
+	} else if s.chartPath, err = r.Tree.Locate(path); err == nil {
+		s.chart, err = s.reader.chart(s.chartPath)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.valuesFiles, err = s.readAll(ctx, r.ValuesFiles, r.IgnoreMissingValuesFiles); err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w; correct the path, or set ignore-missing-values-files", err)
+		}
+		return nil, fmt.Errorf("values file %w", err)
+	}
+	if s.hookFiles, err = s.readAll(ctx, r.HookFiles, false); err != nil {
+		return nil, fmt.Errorf("hook file %w", err)
+	}
+	if err := s.assignFiles(ctx, map[string]any{}); err != nil {
+		return nil, err
+	}
+	if r.Kustomize != "" {
+		if s.component, err = readComponent(&s.reader, r.Kustomize); err != nil {
+			return nil, fmt.Errorf("kustomize: %w", err)
+		}
+	}
+	return s, nil
+}
+
+func (s *Source) pull(ctx context.Context, repository, name, version string) ([]*file, error) {
+	data, err := s.fetcher.Chart(ctx, repository, name, version)
+	if err != nil {
+		return nil, err
+	}
+	return s.reader.archive(name, data)
+}
+
+// assignFiles applies set-file to values, reading each file once.
+func (s *Source) assignFiles(ctx context.Context, values map[string]any) error {
+	content := func(path []rune) (any, error) {
+		if text, found := s.setFiles[string(path)]; found {
+			return text, nil
+		}
+		located, err := s.locate(string(path))
+		if err != nil {
+			return nil, err
+		}
+		f, err := s.readOne(ctx, located)
+		s.setFiles[string(path)] = string(f.Data)
+		return string(f.Data), err
+	}
+	for _, assignment := range s.request.SetFile {
+		if err := strvals.ParseIntoFile(assignment, values, content); err != nil {
+			return fmt.Errorf("parameter set-file: %w", err)
+		}
+	}
+	return nil
+}
+
+func isURL(path string) bool {
+	return strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://")
+}
+
+func (s *Source) locate(path string) (string, error) {
+	if isURL(path) {
+		return path, nil
+	}
+	return s.reader.tree.Locate(path)
+}
+
+func (s *Source) readOne(ctx context.Context, located string) (*file, error) {
+	if !isURL(located) {
+		data, err := s.reader.file(located)
+		return &file{Name: s.reader.tree.Name(located), Data: data}, err
+	}
+	// The rest of a URL may hold a password or a token.
+	name, _, _ := strings.Cut(located, "?")
+	name = name[strings.LastIndex(name, "/")+1:]
+	data, err := s.fetcher.File(ctx, located)
+	if err == nil {
+		err = s.reader.count(name, int64(len(data)))
+	}
+	return &file{Name: name, Data: data}, err
+}
+
+func (s *Source) readAll(ctx context.Context, paths []string, ignoreMissing bool) ([]*file, error) {
+	located, err := s.expandGlobs(paths, ignoreMissing)
+	if err != nil {
+		return nil, err
+	}
+	var files []*file
+	for _, path := range located {
+		f, err := s.readOne(ctx, path)
+		if ignoreMissing && !isURL(path) && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+// expandGlobs mirrors getResolvedValueFiles of Argo CD 3.4: a file that is
+// also named keeps its named place, and of repeats the first counts.
+func (s *Source) expandGlobs(paths []string, ignoreMissing bool) ([]string, error) {
+	named := make([]string, len(paths))
+	for i, path := range paths {
+		var err error
+		if named[i], err = s.locate(path); err != nil {
+			return nil, err
+		}
+	}
+	var all []string
+	for i, located := range named {
+		matches := []string{located}
+		if !isURL(located) && strings.ContainsAny(paths[i], "*?[") {
+			var err error
+			if matches, err = doublestar.FilepathGlob(located, doublestar.WithNoFollow()); err != nil {
+				return nil, fmt.Errorf("%s: %w", paths[i], err)
+			}
+			if len(matches) == 0 && !ignoreMissing {
+				return nil, fmt.Errorf("%s matches nothing: %w", paths[i], fs.ErrNotExist)
+			}
+			matches = slices.DeleteFunc(matches, func(match string) bool { return slices.Contains(named, match) })
+		}
+		for _, match := range matches {
+			if !slices.Contains(all, match) {
+				all = append(all, match)
+			}
+		}
+	}
+	return all, nil
+}
+
+// Fingerprint changes with any byte that Read took. Sources with the same
+// fingerprint have the same Digest, as long as their Chart is Pinned.
+func (s *Source) Fingerprint() string {
+	h := hasher{sha256.New()}
+	for _, files := range [][]*file{s.chart, s.valuesFiles, s.hookFiles, s.component.inputs()} {
+		h.files(files)
+	}
+	r := s.request
+	h.value(s.setFiles)
+	for _, assignments := range []request.Assignments{{r.Values}, r.Set, r.SetString, r.SetFile} {
+		h.value(len(assignments))
+		h.text(assignments...)
+	}
+	h.parameters(r)
+	return h.sum(32)
+}

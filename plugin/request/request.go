@@ -1,0 +1,92 @@
+// Package request turns what Argo CD hands a plugin, environment variables and
+// a working directory, into a typed Request.
+package request
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Request is one call for manifests.
+type Request struct {
+	// App is the Application's instance name: NAME, or NAMESPACE_NAME outside Argo CD's namespace.
+	App string
+	// Project is empty under Argo CD 2.
+	Project string
+	// Destination is the Application's destination namespace.
+	Destination string
+	RepoURL     string
+	Commit      string
+	// ClusterVersion and ClusterAPIs are the destination's. The parameters
+	// kube-version and api-versions replace them.
+	ClusterVersion string
+	ClusterAPIs    []string
+	Tree           Tree
+	Parameters
+}
+
+// buildVariables are those that native Argo CD substitutes (newEnv, Argo CD 3.4).
+var buildVariables = []string{
+	"ARGOCD_APP_NAME", "ARGOCD_APP_NAMESPACE", "ARGOCD_APP_PROJECT_NAME",
+	"ARGOCD_APP_REVISION", "ARGOCD_APP_REVISION_SHORT", "ARGOCD_APP_REVISION_SHORT_8",
+	"ARGOCD_APP_SOURCE_REPO_URL", "ARGOCD_APP_SOURCE_PATH", "ARGOCD_APP_SOURCE_TARGET_REVISION",
+}
+
+// FromEnv reads the request of a plugin that was started in dir.
+func FromEnv(getenv func(string) string, dir string) (Request, error) {
+	r := Request{
+		App: getenv("ARGOCD_APP_NAME"), Project: getenv("ARGOCD_APP_PROJECT_NAME"), Destination: getenv("ARGOCD_APP_NAMESPACE"),
+		RepoURL: getenv("ARGOCD_APP_SOURCE_REPO_URL"), Commit: getenv("ARGOCD_APP_REVISION"),
+	}
+	if r.App == "" {
+		return r, errors.New("ARGOCD_APP_NAME is not set: generate is for Argo CD to call; use `render CHART` to render by hand")
+	}
+	var given []Given
+	if err := json.Unmarshal([]byte(cmp.Or(getenv("ARGOCD_APP_PARAMETERS"), "null")), &given); err != nil {
+		return r, fmt.Errorf("ARGOCD_APP_PARAMETERS is not Argo CD's list of parameters: %w", err)
+	}
+	var err error
+	if r.Parameters, err = parse(given, expander(getenv)); err != nil {
+		return r, err
+	}
+	_, name := SplitApp(r.App)
+	r.ReleaseName = cmp.Or(r.ReleaseName, name)
+	r.Namespace = cmp.Or(r.Namespace, r.Destination, "default")
+	r.ClusterVersion = getenv("KUBE_VERSION")
+	r.ClusterAPIs = strings.FieldsFunc(getenv("KUBE_API_VERSIONS"), func(r rune) bool { return r == ',' })
+	if r.Tree, err = checkout(dir, getenv("ARGOCD_APP_SOURCE_PATH")); err != nil {
+		return r, err
+	}
+	return r, r.Validate()
+}
+
+// Home returns the namespace in which objects that name none are made.
+func (r *Request) Home() string { return cmp.Or(r.Destination, r.Namespace) }
+
+// SplitApp splits an instance name. The namespace is empty for Argo CD's own.
+func SplitApp(instance string) (namespace, name string) {
+	if namespace, name, found := strings.Cut(instance, "_"); found {
+		return namespace, name
+	}
+	return "", instance
+}
+
+// expander mirrors Env.Envsubst of Argo CD 3.4.
+func expander(getenv func(string) string) func(string) string {
+	return func(text string) string {
+		return os.Expand(text, func(name string) string {
+			switch {
+			case name == "$":
+				return "$"
+			case slices.Contains(buildVariables, name):
+				return getenv(name)
+			}
+			return ""
+		})
+	}
+}
