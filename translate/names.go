@@ -1,0 +1,120 @@
+package translate
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"argocd-helm-lifecycle/internal/manifest"
+)
+
+// Argo CD keeps one object per group, kind, namespace and name, hook or not.
+// Helm has no such rule. The passes here give every run a name of its own, and
+// make one object of everything else that shares a name.
+
+// maxJobName is the limit of the label that carries a Job's name.
+const maxJobName = 63
+
+// suffixed keeps the result a valid name, and different for different long bases.
+func suffixed(base, suffix string) string {
+	if len(base)+len(suffix) > maxJobName {
+		suffix = "-" + shortHash(base) + suffix
+		base = strings.TrimRight(base[:maxJobName-len(suffix)], "-.")
+	}
+	return base + suffix
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])[:5]
+}
+
+// separateRuns names generated hooks, since the sequence Job's rights and
+// Argo CD's delete hooks both go by name, and renames runs that would clash.
+func (p *Plan) separateRuns() error {
+	taken := map[manifest.Key]*Item{}
+	for _, i := range p.where(func(i *Item) bool { return i.Role != HelmHook }) {
+		taken[p.key(i)] = i
+	}
+	// A sync of any event may have left a Job, which Argo CD would take for a delete hook that has run.
+	syncs := map[manifest.Key]bool{}
+	for _, h := range p.hooks {
+		if h.hook.everIn(Pre) || h.hook.everIn(Post) || h.hook.everIn(Test) {
+			syncs[p.key(h)] = true
+		}
+	}
+	hooks := p.withRole(HelmHook)
+	// The last run of a sync keeps the name, as it is the one that Helm leaves.
+	rank := map[Stage]int{Post: -2, Pre: -1}
+	slices.SortStableFunc(hooks, func(a, b *Item) int { return rank[a.Stage] - rank[b.Stage] })
+	for n, i := range hooks {
+		if i.Name == "" {
+			if i.Object.GenerateName == "" {
+				return i.Object.Errorf("it has no metadata.name")
+			}
+			i.Name = suffixed(i.Object.GenerateName, shortHash(fmt.Sprint(p.Options.Record, p.Options.Event, n)))
+		}
+		if !i.Runs() {
+			continue
+		}
+		holder := taken[p.key(i)]
+		if holder != nil || i.Stage.deletes() && syncs[p.key(i)] {
+			p.rename(i, taken)
+			i.Cleanup.OnSuccess = i.Cleanup.OnSuccess || i.Stage == Pre
+		}
+		taken[p.key(i)] = i
+	}
+	return nil
+}
+
+func (p *Plan) rename(i *Item, taken map[manifest.Key]*Item) {
+	base := i.Name
+	i.Name = suffixed(base, "-"+string(i.Stage))
+	for n := 2; taken[p.key(i)] != nil; n++ {
+		i.Name = suffixed(base, "-"+string(i.Stage)+"-"+strconv.Itoa(n))
+	}
+	i.note("renamed from " + base + ", which another run or resource has")
+}
+
+// markEarly finds the resources that must exist before pre hooks: crds/, and
+// those that stand in for a pre hook of the same name.
+func (p *Plan) markEarly() error {
+	twins, anyPre := map[manifest.Key]bool{}, false
+	for _, h := range p.hooks {
+		if h.hook.everIn(Pre) {
+			anyPre, twins[p.key(h)] = true, !h.Runs()
+		}
+	}
+	for _, i := range p.withRole(Resource) {
+		i.early = anyPre && (i.early || i.Object.FromCRDs || twins[p.key(i)])
+	}
+	return nil
+}
+
+// shareObjects emits each object once. A sync deletes hooks only at its end,
+// so what its first stage makes is there for the later ones.
+func (p *Plan) shareObjects() error {
+	providers := map[manifest.Key]*Item{}
+	for _, i := range p.Items {
+		if i.Role == HelmHook && i.Runs() {
+			continue
+		}
+		provider := providers[p.key(i)]
+		switch {
+		case provider == nil || i.Role != HelmHook:
+			providers[p.key(i)] = i
+		case provider.Role == Resource && i.Stage == PostDelete && p.Options.Event == Delete:
+			provider.Shared, providers[p.key(i)] = true, i // the resource is gone by then
+		default:
+			i.Shared = true
+			i.note("provided by the " + string(provider.Role) + " of the same name")
+			if provider.Role == HelmHook && i.Stage.deletes() {
+				provider.alsoIn = append(provider.alsoIn, deletePhase(i.Stage))
+			}
+		}
+	}
+	return nil
+}
