@@ -1,0 +1,1 @@
+fromFile: the root
