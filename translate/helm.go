@@ -52,10 +52,23 @@ func Events(o manifest.Object) []string {
 	return h.events
 }
 
-// Leftover reports whether an object is a hook that stays once a sync for the event has run it.
-func Leftover(o manifest.Object, event string) bool {
-	h, _ := parseHook(o)
-	return (h.in(Pre, event) || h.in(Post, event)) && !h.has("hook-succeeded")
+// IsResource reports whether an object is no hook, of Helm's or of Argo CD's.
+func IsResource(o manifest.Object) bool { return Events(o) == nil && argoPhasesOf(o) == nil }
+
+// Outlasts reports whether an object that a sync has applied is still there afterwards.
+func Outlasts(o manifest.Object) bool {
+	if h, isHook := parseHook(o); isHook {
+		return !h.has("hook-succeeded")
+	}
+	return !slices.Contains(split(o.Annotations[argoPolicy]), "HookSucceeded")
+}
+
+// EventMatters reports whether an install and an upgrade run different hooks.
+func EventMatters(objects []manifest.Object) bool {
+	return slices.ContainsFunc(objects, func(o manifest.Object) bool {
+		h, _ := parseHook(o)
+		return h.in(Pre, "install") != h.in(Pre, "upgrade") || h.in(Post, "install") != h.in(Post, "upgrade")
+	})
 }
 
 func (h hook) has(policy string) bool { return slices.Contains(h.policies, policy) }

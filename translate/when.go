@@ -113,7 +113,7 @@ func (c condition) holds(baseline Baseline, before, now []manifest.Object) bool 
 // find returns the content of the resources that the condition names, so that comments and layout are no change.
 func (c condition) find(objects []manifest.Object) (found []manifest.Fields) {
 	for _, o := range objects {
-		if o.Name == c.name && strings.EqualFold(o.Kind, c.kind) && Events(o) == nil && argoPhasesOf(o) == nil {
+		if o.Name == c.name && strings.EqualFold(o.Kind, c.kind) && IsResource(o) {
 			fields, _ := o.Decode() // it has been parsed once
 			found = append(found, fields)
 		}

@@ -8,8 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -50,6 +53,27 @@ func Connect(kubeconfig, contextName string) (*Client, error) {
 		return nil, fmt.Errorf("reading the current namespace: %w", err)
 	}
 	return New(config, namespace)
+}
+
+// ConnectTo picks the context that reaches a cluster, given by its server or by
+// its name. It returns nil if the kubeconfig has none.
+func ConnectTo(kubeconfig, cluster string) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	config, err := rules.Load()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	for _, name := range append([]string{config.CurrentContext}, slices.Sorted(maps.Keys(config.Contexts))...) {
+		c := config.Contexts[name]
+		if c == nil || config.Clusters[c.Cluster] == nil {
+			continue
+		}
+		if name == cluster || c.Cluster == cluster || strings.TrimSuffix(config.Clusters[c.Cluster].Server, "/") == cluster {
+			return Connect(kubeconfig, name)
+		}
+	}
+	return nil, nil
 }
 
 // New returns a client for config.
@@ -115,9 +139,13 @@ func (c *Client) Patch(ctx context.Context, ref Ref, patch any) error {
 	return send(ctx, c.request(http.MethodPatch, ref), string(types.MergePatchType), patch, nil)
 }
 
-// Delete removes an object.
-func (c *Client) Delete(ctx context.Context, ref Ref) error {
-	return do(ctx, c.request(http.MethodDelete, ref), nil)
+// Delete removes an object, if it is still at the given resource version. That may be empty.
+func (c *Client) Delete(ctx context.Context, ref Ref, version string) error {
+	options := metav1.DeleteOptions{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"}}
+	if version != "" {
+		options.Preconditions = &metav1.Preconditions{ResourceVersion: &version}
+	}
+	return send(ctx, c.request(http.MethodDelete, ref), "application/json", options, nil)
 }
 
 // Resolve finds the resource of a kind. It returns nil if the server has none.

@@ -5,6 +5,7 @@ package application
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -171,6 +172,18 @@ func (a *Application) Instance(argoNamespace string) string {
 	return a.Metadata.Namespace + "_" + a.Metadata.Name
 }
 
+// Project returns the name of the Application's project.
+func (a *Application) Project() string { return cmp.Or(a.Spec.Project, "default") }
+
+// HardRefresh asks Argo CD to render again. It takes rights that the sidecar does not have.
+func (a *Application) HardRefresh(ctx context.Context, client *kube.Client) error {
+	ref := kube.Ref{Resource: kube.Applications, Namespace: a.Metadata.Namespace, Name: a.Metadata.Name}
+	if err := client.Patch(ctx, ref, json.RawMessage(`{"metadata": {"annotations": {"argocd.argoproj.io/refresh": "hard"}}}`)); err != nil {
+		return fmt.Errorf("give the Application a hard refresh, which could not be requested: %w", err)
+	}
+	return nil
+}
+
 // Mismatch says why a request cannot be this Application's, or returns "".
 // argocd-server renders a spec before it stores it, and under the bare name.
 // The reason is fit for an object's name.
@@ -180,7 +193,7 @@ func (a *Application) Mismatch(r *request.Request) string {
 		return "application-is-not-stored-yet"
 	case a.Spec.Destination.Namespace != r.Destination:
 		return "stored-application-has-another-namespace"
-	case r.Project != "" && r.Project != cmp.Or(a.Spec.Project, "default"):
+	case r.Project != "" && r.Project != a.Project():
 		return "stored-application-has-another-project"
 	case !slices.ContainsFunc(a.everySource(), func(s Source) bool { return sameRepository(s.RepoURL, r.RepoURL) }):
 		return "stored-application-has-another-repository"

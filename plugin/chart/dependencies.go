@@ -55,7 +55,7 @@ func (s *Source) dependency(ctx context.Context, d *helmchart.Dependency, lock *
 	var files []*file
 	if folder, local := strings.CutPrefix(d.Repository, "file://"); local {
 		s.floating = true
-		files, err = s.reader.chart(filepath.Join(s.chartPath, folder))
+		files, err = s.reader.chart(filepath.Join(s.request.Tree.Dir, folder))
 	} else if d.Repository == "" {
 		err = errors.New("it has no repository and is not in charts/: add one or the other")
 	} else {

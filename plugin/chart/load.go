@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,13 +110,13 @@ func (s *Source) overrides(ctx context.Context) (map[string]any, error) {
 	if err := layer("parameter values", []byte(r.Values)); err != nil {
 		return nil, err
 	}
-	if err := assign("set", r.Set, merged, strvals.ParseInto); err != nil {
-		return nil, err
-	}
-	if err := assign("set-string", r.SetString, merged, strvals.ParseIntoString); err != nil {
-		return nil, err
-	}
-	return merged, s.assignFiles(ctx, merged)
+	return merged, cmp.Or(
+		assign("set-json", r.SetJSON, merged, strvals.ParseJSON),
+		assign("set", r.Set, merged, strvals.ParseInto),
+		assign("set-string", r.SetString, merged, strvals.ParseIntoString),
+		s.assignFiles(ctx, merged),
+		assign("set-literal", r.SetLiteral, merged, strvals.ParseLiteralInto),
+	)
 }
 
 // assign drops Helm's message, which can quote part of a value as if it were a key.

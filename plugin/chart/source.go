@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -32,8 +33,6 @@ type Source struct {
 	request *request.Request
 	fetcher Fetcher
 	reader  reader
-	// chartPath is where file:// dependencies start.
-	chartPath string
 
 	chart, valuesFiles, hookFiles []*file
 	setFiles                      map[string]any
@@ -43,15 +42,14 @@ type Source struct {
 	floating bool
 }
 
-// Read gathers the chart at path, which is relative to the request's tree, and
-// the files that the parameters name.
-func Read(ctx context.Context, r *request.Request, path string, fetcher Fetcher) (*Source, error) {
+// Read gathers the chart, and the files that the parameters name.
+func Read(ctx context.Context, r *request.Request, fetcher Fetcher) (*Source, error) {
 	s := &Source{request: r, fetcher: fetcher, reader: reader{tree: r.Tree}, setFiles: map[string]any{}}
 	var err error
 	if r.Chart != "" {
 		s.chart, err = s.pull(ctx, r.ChartRepo, r.Chart, r.ChartVersion)
-	} else if s.chartPath, err = r.Tree.Locate(path); err == nil {
-		s.chart, err = s.reader.chart(s.chartPath)
+	} else {
+		s.chart, err = s.reader.chart(filepath.Join(r.Tree.Dir, r.Archive))
 	}
 	if err != nil {
 		return nil, err

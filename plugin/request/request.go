@@ -27,6 +27,10 @@ type Request struct {
 	ClusterVersion string
 	ClusterAPIs    []string
 	Tree           Tree
+	// Archive is the chart's file in Tree.Dir, where that folder is not the chart itself.
+	Archive string
+	// SetJSON and SetLiteral are Helm's flags, which only the command line has.
+	SetJSON, SetLiteral Assignments
 	Parameters
 }
 

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -17,10 +20,29 @@ type Tree struct {
 	// omitted is root's path in the repository. It is empty unless Argo CD
 	// sent only the part that manifest-generate-paths names.
 	omitted string
+	// typed holds the paths that a person gave on the command line, which may lie anywhere. It is nil under Argo CD.
+	typed map[string]bool
 }
 
-// NewTree confines a render of dir to root.
-func NewTree(root, dir string) (t Tree, err error) {
+// LocalTree is for a chart on a person's own machine. Its root is that of the
+// enclosing Git repository, or else the folder above the chart.
+func LocalTree(dir string) (Tree, error) {
+	dir, err := realPath(dir)
+	if err != nil {
+		return Tree{}, err
+	}
+	t := Tree{Dir: dir, root: filepath.Dir(dir), typed: map[string]bool{}}
+	for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
+		if _, err := os.Stat(filepath.Join(above, ".git")); err == nil {
+			t.root = above
+			break
+		}
+	}
+	return t, nil
+}
+
+// newTree confines a render of dir to root.
+func newTree(root, dir string) (t Tree, err error) {
 	if t.root, err = realPath(root); err == nil {
 		t.Dir, err = realPath(dir)
 	}
@@ -43,10 +65,10 @@ func checkout(dir, sourcePath string) (Tree, error) {
 	sourcePath = filepath.Join("/", sourcePath)
 	before, after, found := strings.Cut(dir, marker)
 	if !found {
-		return NewTree(cmp.Or(strings.TrimSuffix(dir, sourcePath), dir), dir)
+		return newTree(cmp.Or(strings.TrimSuffix(dir, sourcePath), dir), dir)
 	}
 	id, inside, _ := strings.Cut(after, "/")
-	t, err := NewTree(before+marker+id, dir)
+	t, err := newTree(before+marker+id, dir)
 	if omitted, ok := strings.CutSuffix(sourcePath, strings.TrimSuffix("/"+inside, "/")); ok {
 		t.omitted = strings.TrimSuffix(omitted, "/")
 	}
@@ -54,8 +76,15 @@ func checkout(dir, sourcePath string) (Tree, error) {
 }
 
 // Locate turns a path as a parameter gives it into one on disk: relative to
-// Dir, or to the repository's root if it starts with a slash.
+// Dir, or to the repository's root if it starts with a slash. In a local tree,
+// what the working directory has under that path comes first, as with Helm.
 func (t Tree) Locate(path string) (string, error) {
+	if t.typed != nil {
+		if target, err := realPath(path); err == nil {
+			t.typed[target] = true
+			return target, nil
+		}
+	}
 	located := filepath.Join(t.Dir, path)
 	if filepath.IsAbs(path) {
 		inside, ok := strings.CutPrefix(filepath.Clean(path), t.omitted+"/")
@@ -94,8 +123,11 @@ func (t Tree) Name(located string) string {
 }
 
 func (t Tree) contains(path string) bool {
-	inside, err := filepath.Rel(t.root, path)
-	return err == nil && filepath.IsLocal(inside)
+	under := func(root string) bool {
+		inside, err := filepath.Rel(root, path)
+		return err == nil && filepath.IsLocal(inside)
+	}
+	return under(t.root) || slices.ContainsFunc(slices.Collect(maps.Keys(t.typed)), under)
 }
 
 func (t Tree) outside(path string) error {

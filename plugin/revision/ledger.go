@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -100,6 +101,11 @@ func (l Ledger) Adopt(number int, digest string, hooks []manifest.Key) (Ledger, 
 func (l Ledger) InUse() []Record {
 	records := slices.AppendSeq([]Record{l.Last, l.Synced, l.Applied, l.latest().Record}, maps.Values(l.Owners))
 	return slices.DeleteFunc(records, Record.IsZero)
+}
+
+// Verdict changes whenever answers that were given from the ledger may no longer hold.
+func (l Ledger) Verdict() string {
+	return fmt.Sprint(l.Installed, l.Floor, l.Vacancy != nil && !l.Vacancy.Deferred, l.Synced, l.Applied)
 }
 
 func (l Ledger) clone() Ledger {

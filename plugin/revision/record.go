@@ -95,6 +95,16 @@ func ParseName(prefix, release, name string) Record {
 	return Record{}
 }
 
+// ReleaseIn returns the release that a record's ConfigMap is named for, or "" for any other name.
+func ReleaseIn(name string) string {
+	parts := strings.Split(strings.TrimPrefix(name, RecordPrefix), ".")
+	release := strings.Join(parts[:max(0, len(parts)-3)], ".")
+	if ParseName(RecordPrefix, release, name).IsZero() {
+		return ""
+	}
+	return release
+}
+
 // MarshalText returns String.
 func (r Record) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 

@@ -50,20 +50,29 @@ func (s *State) Remember(c Shortcut) {
 
 func (r Release) ledgerName() string { return "ledger-" + r.hash() }
 
+// State returns a release's state, or a new one if it has none.
+func (s Store) State(ctx context.Context, r Release) (*State, error) {
+	state, _, err := s.load(ctx, r)
+	return state, err
+}
+
+func (s Store) load(ctx context.Context, r Release) (*State, *corev1.Secret, error) {
+	found, err := s.get(ctx, r.ledgerName())
+	if found == nil {
+		return &State{Release: r, Ledger: revision.NewLedger(rand.Text())}, nil, err
+	}
+	state, err := s.decodeState(found)
+	return state, found, err
+}
+
 // Update applies change to a release's state, and saves the result if it
 // differs. It repeats change when another process got in between. For a release
 // with no state it starts one, which it saves only if create is set.
 func (s Store) Update(ctx context.Context, r Release, create bool, change func(*State)) (*State, error) {
 	for race := 0; ; race++ {
-		found, err := s.get(ctx, r.ledgerName())
+		state, found, err := s.load(ctx, r)
 		if err != nil {
 			return nil, err
-		}
-		state := &State{Release: r, Ledger: revision.NewLedger(rand.Text())}
-		if found != nil {
-			if state, err = s.decodeState(found); err != nil {
-				return nil, err
-			}
 		}
 		before := state.facts()
 		change(state)

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"os"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,9 +33,12 @@ type Store struct {
 	Namespace string
 }
 
-// DefaultNamespace returns the namespace that HELM_LIFECYCLE_STORE_NAMESPACE names.
-func DefaultNamespace() string {
-	return cmp.Or(strings.TrimSpace(os.Getenv("HELM_LIFECYCLE_STORE_NAMESPACE")), "helm-lifecycle")
+// NamespaceVariable is the setting that names the store's namespace.
+const NamespaceVariable = "HELM_LIFECYCLE_STORE_NAMESPACE"
+
+// Namespace returns the store's namespace under the given settings.
+func Namespace(getenv func(string) string) string {
+	return cmp.Or(strings.TrimSpace(getenv(NamespaceVariable)), "helm-lifecycle")
 }
 
 // Release identifies a release by names alone, which a restore does not change.

@@ -32,7 +32,7 @@ func (s Store) Entries(ctx context.Context, r Release) ([]Stored, error) {
 		}
 	}
 	slices.SortFunc(entries, func(a, b Stored) int {
-		return cmp.Or(b.Record.Number-a.Record.Number, b.Created.Compare(a.Created))
+		return cmp.Or(b.Created.Compare(a.Created), b.Record.Number-a.Record.Number)
 	})
 	return entries, s.failed("read", err)
 }
@@ -46,7 +46,7 @@ func (s Store) Trim(ctx context.Context, state *State, keep ...revision.Record) 
 	return s.remove(ctx, surplus(entries, state.Ledger, keep))
 }
 
-func surplus(entries []Stored, ledger revision.Ledger, keep []revision.Record) (names []string) {
+func surplus(entries []Stored, ledger revision.Ledger, keep []revision.Record) (old []Stored) {
 	keep = append(ledger.InUse(), keep...)
 	count := map[bool]int{}
 	for _, e := range entries {
@@ -55,31 +55,33 @@ func surplus(entries []Stored, ledger revision.Ledger, keep []revision.Record) (
 		}
 		used := slices.ContainsFunc(ledger.Uses, func(u revision.Use) bool { return u.Record == e.Record })
 		if count[used]++; count[used] > kept {
-			names = append(names, e.name)
+			old = append(old, e)
 		}
 	}
-	return names
+	return old
 }
 
-// Drop deletes all of a release. The ledger goes last, so that an interrupted Drop can be repeated.
-func (s Store) Drop(ctx context.Context, state *State) error {
-	entries, err := s.Entries(ctx, state.Release)
+// Drop deletes all of a release that has ended. An Application made again in
+// the meantime rewrites the ledger before it adds an entry, and so loses nothing.
+// The ledger goes last, so that an interrupted Drop can be repeated.
+func (s Store) Drop(ctx context.Context, r Release) error {
+	entries, err := s.Entries(ctx, r)
 	if err != nil {
 		return err
 	}
-	var names []string
-	for _, e := range entries {
-		names = append(names, e.name)
-	}
-	if err := s.remove(ctx, names); err != nil {
+	state, found, err := s.load(ctx, r)
+	if err != nil || !state.Ledger.Ended {
 		return err
 	}
-	return s.remove(ctx, []string{state.Release.ledgerName()})
+	if err := s.remove(ctx, entries); err != nil {
+		return err
+	}
+	return s.failed("delete from", kube.IgnoreNotFound(s.Client.Delete(ctx, s.ref(found.Name), found.ResourceVersion)))
 }
 
-func (s Store) remove(ctx context.Context, names []string) error {
-	for _, name := range names {
-		if err := kube.IgnoreNotFound(s.Client.Delete(ctx, s.ref(name))); err != nil {
+func (s Store) remove(ctx context.Context, entries []Stored) error {
+	for _, e := range entries {
+		if err := kube.IgnoreNotFound(s.Client.Delete(ctx, s.ref(e.name), "")); err != nil {
 			return s.failed("delete from", err)
 		}
 	}

@@ -1,0 +1,147 @@
+package lookup
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"argocd-helm-lifecycle/internal/kube"
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin/application"
+	"argocd-helm-lifecycle/plugin/chart"
+)
+
+// Policy is what the operator lets templates read, within what RBAC allows.
+type Policy struct {
+	// Namespaces are patterns for those besides the destination's.
+	Namespaces []string
+	// ClusterKinds are the kinds without a namespace.
+	ClusterKinds []string
+	// Kubeconfig reaches remote destinations.
+	Kubeconfig string
+	// Store is the namespace that is never read.
+	Store string
+}
+
+// Live reads an Application's destination.
+type Live struct {
+	policy Policy
+	home   string
+	// client gives nil for a cluster that the plugin has no credentials for.
+	client    func() (*kube.Client, error)
+	resources map[chart.Query]*metav1.APIResource
+}
+
+// NewLive connects to nothing until it is asked something.
+func NewLive(local *kube.Client, destination application.Destination, policy Policy) *Live {
+	return &Live{
+		policy: policy, home: destination.Namespace, resources: map[chart.Query]*metav1.APIResource{},
+		client: sync.OnceValues(func() (*kube.Client, error) {
+			switch {
+			case destination.Cluster() == application.LocalCluster:
+				return local, nil
+			case policy.Kubeconfig == "":
+				return nil, nil
+			}
+			return kube.ConnectTo(policy.Kubeconfig, destination.Cluster())
+		}),
+	}
+}
+
+func (l *Live) mayRead(namespace string) bool {
+	return namespace != l.policy.Store && len(validation.IsDNS1123Label(namespace)) == 0 &&
+		(namespace == l.home || slices.ContainsFunc(l.policy.Namespaces, func(pattern string) bool {
+			matches, _ := path.Match(pattern, namespace)
+			return matches
+		}))
+}
+
+// Find returns nil if it may not read what is asked for, and otherwise a slice,
+// even an empty one. A lookup that is allowed but fails is an error.
+func (l *Live) Find(ctx context.Context, q chart.Query) ([]manifest.Fields, error) {
+	client, err := l.client()
+	if client == nil {
+		return nil, err
+	}
+	resource, err := l.resolve(ctx, client, q)
+	if resource == nil {
+		return nil, unlessForbidden(err)
+	}
+	if q.Namespace == "" && q.Name == "" {
+		q.Namespace = l.home // a list across namespaces sees this one
+	}
+	if resource.Namespaced && !l.mayRead(q.Namespace) || !resource.Namespaced && !slices.Contains(l.policy.ClusterKinds, q.Kind) {
+		return nil, nil
+	}
+	var answer manifest.Fields
+	err = client.Get(ctx, kube.RefTo(resource, q.Namespace, q.Name), &answer)
+	switch {
+	case apierrors.IsNotFound(err):
+		return []manifest.Fields{}, nil
+	case err != nil:
+		return nil, unlessForbidden(err)
+	case q.Name != "":
+		return []manifest.Fields{answer}, nil
+	}
+	items, _ := answer["items"].([]any)
+	found := make([]manifest.Fields, 0, len(items))
+	for _, item := range items {
+		if fields, ok := item.(manifest.Fields); ok {
+			fields["apiVersion"], fields["kind"] = q.APIVersion, q.Kind
+			found = append(found, fields)
+		}
+	}
+	return found, nil
+}
+
+func (l *Live) resolve(ctx context.Context, client *kube.Client, q chart.Query) (resource *metav1.APIResource, err error) {
+	kind := chart.Query{APIVersion: q.APIVersion, Kind: q.Kind}
+	resource, known := l.resources[kind]
+	if !known {
+		if resource, err = client.Resolve(ctx, q.APIVersion, q.Kind); err == nil {
+			l.resources[kind] = resource
+		}
+	}
+	return resource, err
+}
+
+func unlessForbidden(err error) error {
+	if err == nil || apierrors.IsForbidden(err) {
+		return nil
+	}
+	return fmt.Errorf("the destination cannot be read: %w", err)
+}
+
+// HelmRevision returns the revision at which the Helm CLI has a release
+// installed, or 0 if it has none that the plugin may see.
+func (l *Live) HelmRevision(ctx context.Context, namespace, release string) (int, error) {
+	client, err := l.client()
+	if client == nil || !l.mayRead(namespace) {
+		return 0, err
+	}
+	_, number, err := HelmRelease(ctx, client, namespace, release)
+	return number, unlessForbidden(err)
+}
+
+// HelmRelease finds the Secret in which the Helm CLI keeps a release's last
+// revision, by the labels of driver.newSecretsObject in Helm 3.22.
+func HelmRelease(ctx context.Context, client *kube.Client, namespace, release string) (secret string, number int, _ error) {
+	items, err := client.ListMetadata(ctx, kube.Ref{Resource: kube.Secrets, Namespace: namespace}, "owner=helm,name="+release)
+	uninstalled := false
+	for _, item := range items {
+		if n, _ := strconv.Atoi(item.Labels["version"]); n > number {
+			secret, number, uninstalled = item.Name, n, item.Labels["status"] == "uninstalled"
+		}
+	}
+	if uninstalled {
+		return "", 0, err
+	}
+	return secret, number, err
+}
