@@ -69,7 +69,10 @@ func (a Adoption) Run(ctx context.Context) (Adopted, error) {
 			moved = errors.New("the release changed while it was read: run adopt again")
 		}
 	})
-	if err = cmp.Or(err, moved); err == nil && source.Ours() {
+	if err = cmp.Or(err, moved); err != nil {
+		return Adopted{}, err
+	}
+	if source.Ours() {
 		err = a.App.HardRefresh(ctx, a.Store.Client)
 	}
 	return Adopted{Release: release.Name, Revision: record.Number, Copied: len(running.objects)}, err
@@ -78,10 +81,7 @@ func (a Adoption) Run(ctx context.Context) (Adopted, error) {
 func (a Adoption) source() (application.Source, error) {
 	var names []string
 	var matches []application.Source
-	for _, s := range a.App.Sources() {
-		if s.Path == "" && s.Chart == "" && !s.Ours() {
-			continue // it only holds values
-		}
+	for _, s := range a.App.Charts() {
 		if names = append(names, a.App.Release(s)); a.Release == "" || a.App.Release(s) == a.Release {
 			matches = append(matches, s)
 		}
@@ -92,7 +92,7 @@ func (a Adoption) source() (application.Source, error) {
 	case len(matches) == 0 && len(names) > 1, len(matches) > 1 && a.Release == "":
 		return application.Source{}, fmt.Errorf("choose one of the Application's releases with --release-name: %s", strings.Join(names, ", "))
 	case len(matches) == 0:
-		return a.App.Sources()[0], nil // an .argocd-source file may name the release
+		return a.App.Charts()[0], nil // an .argocd-source file may name the release
 	}
 	return matches[0], nil
 }

@@ -39,8 +39,26 @@ type Revision struct {
 	Rendered  time.Time          `json:"rendered,omitzero"`
 }
 
-// Describe reads a release of an Application, and changes nothing.
-func Describe(ctx context.Context, s store.Store, app *application.Application, name string) (*Description, error) {
+// Describe reads an Application's releases, and changes nothing. For one that
+// has not moved to the plugin yet, it says what would happen if it did.
+func Describe(ctx context.Context, s store.Store, app *application.Application) ([]*Description, error) {
+	names := app.Releases()
+	if len(names) == 0 {
+		for _, source := range app.Charts() {
+			names = append(names, app.Release(source))
+		}
+	}
+	descriptions := make([]*Description, len(names))
+	for i, name := range names {
+		var err error
+		if descriptions[i], err = describe(ctx, s, app, name); err != nil {
+			return nil, err
+		}
+	}
+	return descriptions, nil
+}
+
+func describe(ctx context.Context, s store.Store, app *application.Application, name string) (*Description, error) {
 	d := &Description{Release: s.ReleaseOf(app, name)}
 	state, err := s.State(ctx, d.Release)
 	if err != nil {

@@ -63,6 +63,11 @@ func Outlasts(o manifest.Object) bool {
 	return !slices.Contains(split(o.Annotations[argoPolicy]), "HookSucceeded")
 }
 
+// Kept reports whether an object has Helm's resource policy keep.
+func Kept(o manifest.Object) bool {
+	return strings.EqualFold(strings.TrimSpace(o.Annotations[helmKeep]), "keep")
+}
+
 // EventMatters reports whether an install and an upgrade run different hooks.
 func EventMatters(objects []manifest.Object) bool {
 	return slices.ContainsFunc(objects, func(o manifest.Object) bool {

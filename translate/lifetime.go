@@ -2,7 +2,6 @@ package translate
 
 import (
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -81,7 +80,7 @@ func (p *Plan) mapDeletePolicies() error {
 // protect keeps what Helm would keep, and lets large objects be applied.
 func (p *Plan) protect() error {
 	for _, i := range p.Items {
-		keep := strings.ToLower(strings.TrimSpace(i.Object.Annotations[helmKeep])) == "keep"
+		keep := Kept(i.Object)
 		if i.Role == Resource {
 			i.Permanent = i.Permanent || keep || i.Object.FromCRDs
 		} else if i.Role == HelmHook {

@@ -112,7 +112,7 @@ func (p *Plan) shareObjects() error {
 			i.Shared = true
 			i.note("provided by the " + string(provider.Role) + " of the same name")
 			if provider.Role == HelmHook && i.Stage.deletes() {
-				provider.alsoIn = append(provider.alsoIn, deletePhase(i.Stage))
+				provider.alsoIn = append(provider.alsoIn, DeletePhase(i.Stage))
 			}
 		}
 	}

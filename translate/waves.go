@@ -146,14 +146,15 @@ func (p *Plan) placeTests() error {
 // placeDeleteHooks has only the sequence Job: Argo CD creates all delete hooks at once.
 func (p *Plan) placeDeleteHooks() error {
 	for _, stage := range []Stage{PreDelete, PostDelete} {
-		if err := p.chain(p.steps(stage), deletePhase(stage), 0, 0); err != nil {
+		if err := p.chain(p.steps(stage), DeletePhase(stage), 0, 0); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func deletePhase(stage Stage) Phase {
+// DeletePhase returns the phase of PreDelete or PostDelete.
+func DeletePhase(stage Stage) Phase {
 	if stage == PreDelete {
 		return PreDeletePhase
 	}

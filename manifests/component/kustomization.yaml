@@ -5,7 +5,6 @@ kind: Component
 resources:
   - rbac.yaml
   - store.yaml
-  - network-policy.yaml
 
 configurations:
   - fields.yaml
@@ -13,6 +12,8 @@ configurations:
 patches:
   - path: repo-server.yaml
   - path: controller-settings.yaml
+  - target: {kind: NetworkPolicy, name: argocd-repo-server-network-policy}
+    path: metrics-ingress.yaml
   # store.yaml says why it only becomes a List here.
   - target: {kind: HelmLifecycleStore}
     patch: '[{"op": "replace", "path": "/kind", "value": "List"}]'

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/translate"
@@ -72,4 +73,12 @@ func (a *Application) Releases() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// LastSync returns when the last operation started.
+func (a *Application) LastSync() time.Time {
+	if op := a.State.Operation; op != nil {
+		return op.Started
+	}
+	return time.Time{}
 }

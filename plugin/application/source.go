@@ -74,6 +74,11 @@ func (a *Application) Sources() []Source {
 	return a.Spec.all()
 }
 
+// Charts returns the sources of the spec, without those that only hold values.
+func (a *Application) Charts() []Source {
+	return slices.DeleteFunc(slices.Clone(a.Sources()), func(s Source) bool { return s.Path == "" && s.Chart == "" && !s.Ours() })
+}
+
 // SourcesOf returns the plugin's sources in the spec that make the given release.
 func (a *Application) SourcesOf(release string) []Source {
 	return slices.DeleteFunc(slices.Clone(a.Sources()), func(s Source) bool { return !s.Ours() || a.Release(s) != release })

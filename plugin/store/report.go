@@ -12,7 +12,7 @@ const reportName = "watch-report"
 // Report is how watch tells doctor, which cannot reach Redis, what it sees there.
 type Report struct {
 	Time time.Time `json:"time"`
-	// Applications counts those that name the plugin; Cached of them have manifests in Redis.
+	// Applications counts those of any kind. Of Cached of them, watch has seen a key in Redis.
 	Applications int `json:"applications"`
 	Cached       int `json:"cached"`
 	// Error is why Redis could not be read.

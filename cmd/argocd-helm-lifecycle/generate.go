@@ -1,0 +1,68 @@
+package main
+
+import (
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"argocd-helm-lifecycle/internal/guard"
+	"argocd-helm-lifecycle/internal/kube"
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin"
+	"argocd-helm-lifecycle/plugin/request"
+	"argocd-helm-lifecycle/plugin/store"
+)
+
+func newGenerateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "generate",
+		Short: "Print an Application's manifests",
+		Long:  "Print the manifests of the Application that Argo CD's variables name. To render by hand, use render.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			objects, err := guarded(func(settings plugin.Settings) ([]manifest.Object, error) {
+				dir, err := os.Getwd()
+				if err != nil {
+					return nil, err
+				}
+				r, err := request.FromEnv(os.Getenv, dir)
+				if err != nil {
+					return nil, err
+				}
+				client, err := kube.Connect("", "")
+				if err != nil {
+					return nil, err
+				}
+				return plugin.Generate(command.Context(), &r, store.Store{Client: client, Namespace: settings.Lookup.Store}, settings)
+			})
+			if err != nil {
+				return err
+			}
+			return manifest.Write(command.OutOrStdout(), objects)
+		},
+	}
+}
+
+// guarded runs templates within the operator's limits.
+func guarded[T any](work func(plugin.Settings) (T, error)) (none T, _ error) {
+	settings, err := plugin.ReadSettings(os.Getenv)
+	if err != nil {
+		return none, err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
+	return guard.Run(settings.RenderTimeout, settings.MemoryLimit, func() (T, error) { return work(settings) })
+}
+
+func newParametersCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "parameters",
+		Short: "Describe the plugin's parameters to the Argo CD UI",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return printJSON(command.OutOrStdout(), request.Announce())
+		},
+	}
+}

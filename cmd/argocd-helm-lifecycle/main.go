@@ -1,0 +1,67 @@
+// Command argocd-helm-lifecycle is an Argo CD plugin under which a Helm chart behaves as it does under Helm.
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"helm.sh/helm/v3/pkg/chartutil"
+)
+
+// version is set by the linker.
+var version string
+
+func main() {
+	// Helm's library logs warnings that quote values, and Argo CD shows all of standard error.
+	log.SetOutput(io.Discard)
+	if err := newRootCommand().Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "argocd-helm-lifecycle",
+		Short:         "An Argo CD plugin under which a Helm chart behaves as it does under Helm",
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())
+	})
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, command := range commands {
+			command.GroupID = id
+		}
+		root.AddCommand(commands...)
+	}
+	group("files", "On charts and files:", newRenderCommand(), newPlanCommand(), newMigrateCommand())
+	group("cluster", "On a cluster:", newStatusCommand(), newAdoptCommand(), newDoctorCommand())
+	group("argo", "Run by Argo CD and its pods:", newGenerateCommand(), newParametersCommand(), newWatchCommand(), newSequenceCommand())
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) {
+			helm := chartutil.DefaultCapabilities.HelmVersion.Version
+			fmt.Fprintf(command.OutOrStdout(), "%s %s (Helm %s, %s)\n", root.Name(), root.Version, helm, runtime.Version())
+		},
+	})
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+		version = info.Main.Version
+	}
+	if version == "" {
+		return "dev"
+	}
+	return version
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"argocd-helm-lifecycle/internal/timeline"
+	"argocd-helm-lifecycle/plugin"
+)
+
+func newPlanCommand() *cobra.Command {
+	var chart chartFlags
+	var output *choice
+	command := &cobra.Command{
+		Use:   "plan [NAME] CHART",
+		Short: "Show the order of a release, and where native Argo CD would differ",
+		Long:  "Show what a release runs, in which order, and where native Argo CD would differ. It needs no cluster and prints no values.",
+		Example: `  argocd-helm-lifecycle plan shop charts/shop -f production.yaml
+  argocd-helm-lifecycle plan charts/shop --event delete -o mermaid`,
+		RunE: func(command *cobra.Command, args []string) error {
+			t, err := guarded(func(settings plugin.Settings) (*timeline.Timeline, error) {
+				settings.Image = cmp.Or(settings.Image, "argocd-helm-lifecycle") // a timeline does not show it
+				offline, err := chart.load(command.Context(), args, command.InOrStdin(), settings)
+				if err != nil {
+					return nil, err
+				}
+				return timeline.Build(offline, chart.revision, chart.event)
+			})
+			if err != nil {
+				return err
+			}
+			switch out := command.OutOrStdout(); output.value {
+			case "json":
+				return printJSON(out, t)
+			case "mermaid":
+				return t.Mermaid(out)
+			default:
+				return t.Text(out, term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "")
+			}
+		},
+	}
+	chart.addTo(command, "install", "upgrade", "rollback", "delete")
+	output = addOutputFlag(command, "text", "json", "mermaid")
+	return command
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin"
+	"argocd-helm-lifecycle/translate"
+)
+
+type rendering struct {
+	chartFlags
+	raw, includeCRDs, noHooks, skipTests bool
+	showOnly                             []string
+}
+
+func newRenderCommand() *cobra.Command {
+	var r rendering
+	command := &cobra.Command{
+		Use:   "render [NAME] CHART",
+		Short: "Print what Argo CD would be given for a chart",
+		Long: `Print what Argo CD would be given for a chart, with no cluster: lookups are empty.
+Paths are looked for in the working directory, and then as an Application names them.`,
+		Example: `  argocd-helm-lifecycle render shop charts/shop -f production.yaml
+  argocd-helm-lifecycle render charts/shop --event upgrade --revision 7 --raw`,
+		RunE: func(command *cobra.Command, args []string) error {
+			objects, err := guarded(func(settings plugin.Settings) ([]manifest.Object, error) {
+				r.request.SkipCRDs = r.request.SkipCRDs || !r.includeCRDs
+				offline, err := r.load(command.Context(), args, command.InOrStdin(), settings)
+				if err != nil {
+					return nil, err
+				}
+				return r.objects(offline)
+			})
+			if err == nil {
+				objects, err = r.shown(objects)
+			}
+			if err != nil {
+				return err
+			}
+			return manifest.Write(command.OutOrStdout(), objects)
+		},
+	}
+	r.addTo(command, "install", "upgrade", "rollback")
+	flags := command.Flags()
+	flags.BoolVar(&r.raw, "raw", false, "print Helm's objects, untranslated")
+	flags.BoolVar(&r.includeCRDs, "include-crds", true, "include the crds/ folder")
+	flags.BoolVar(&r.noHooks, "no-hooks", false, "leave out hooks")
+	flags.BoolVar(&r.skipTests, "skip-tests", false, "leave test hooks out of --raw")
+	flags.StringArrayVarP(&r.showOnly, "show-only", "s", nil, "print only what these templates give")
+	return command
+}
+
+func (r *rendering) objects(offline *plugin.Offline) ([]manifest.Object, error) {
+	if r.raw {
+		return offline.Render(r.revision, r.event)
+	}
+	plan, err := offline.Plan(r.revision, r.event)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Objects()
+}
+
+func (r *rendering) shown(objects []manifest.Object) ([]manifest.Object, error) {
+	from := func(o manifest.Object, pattern string) bool {
+		_, template, _ := strings.Cut(o.Source, "/")
+		matches, _ := path.Match(pattern, template)
+		return matches
+	}
+	for _, pattern := range r.showOnly {
+		if !slices.ContainsFunc(objects, func(o manifest.Object) bool { return from(o, pattern) }) {
+			return nil, fmt.Errorf("--show-only: no object of this %s comes from %s", r.event, pattern)
+		}
+	}
+	return slices.DeleteFunc(objects, func(o manifest.Object) bool {
+		return r.noHooks && !translate.IsResource(o) || r.skipTests && slices.Contains(translate.Events(o), "test") ||
+			r.showOnly != nil && !slices.ContainsFunc(r.showOnly, func(pattern string) bool { return from(o, pattern) })
+	}), nil
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"argocd-helm-lifecycle/plugin/watch"
+)
+
+func newWatchCommand() *cobra.Command {
+	var cluster clusterFlags
+	var listen string
+	var rate int
+	redis, envErr := watch.RedisFromEnv(os.Getenv)
+	command := &cobra.Command{
+		Use:   "watch",
+		Short: "Evict Argo CD's cached manifests when a release moves on, and trim the store",
+		Long: `Evict Argo CD's cached manifests when a release moves on, and trim the store.
+
+Give it the repo-server's Redis flags and variables: REDIS_SERVER, REDISDB, REDIS_USERNAME,
+REDIS_PASSWORD, REDIS_SENTINEL_*, REDIS_CREDS_DIR_PATH and ARGOCD_REDIS_KEY_PREFIX.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if rate < 1 {
+				return errors.New("--catch-up-rate must be 1 or more")
+			}
+			cache, cacheErr := redis.Open()
+			s, err := cluster.connect()
+			if err = errors.Join(envErr, cacheErr, err); err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			return watch.New(s, cache, rate, slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))).Run(ctx, listen)
+		},
+	}
+	cluster.addTo(command)
+	flags := command.Flags()
+	flags.StringVar(&listen, "listen", ":8090", "address of /healthz and /metrics")
+	flags.IntVar(&rate, "catch-up-rate", 20, "Applications to evict per second after a restart or a Redis failover")
+	flags.StringVar(&redis.Address, "redis", redis.Address, "Redis host and port")
+	flags.IntVar(&redis.DB, "redisdb", redis.DB, "Redis database")
+	flags.StringArrayVar(&redis.Sentinels, "sentinel", redis.Sentinels, "Sentinel host and port, once for each")
+	flags.StringVar(&redis.Master, "sentinelmaster", redis.Master, "Sentinel master group")
+	flags.BoolVar(&redis.TLS, "redis-use-tls", false, "connect to Redis with TLS")
+	flags.BoolVar(&redis.SkipVerify, "redis-insecure-skip-tls-verify", false, "do not verify Redis's certificate")
+	flags.StringVar(&redis.CAFile, "redis-ca-certificate", "", "CA of Redis's certificate")
+	flags.StringVar(&redis.CertificateFile, "redis-client-certificate", "", "client certificate for Redis")
+	flags.StringVar(&redis.KeyFile, "redis-client-key", "", "client key for Redis")
+	flags.String("redis-compress", "", "accepted as the repo-server's; watch reads no values")
+	return command
+}

@@ -1,0 +1,46 @@
+// Package guard bounds the time and memory of a process that runs templates.
+// A template cannot be interrupted, so the process has to end instead.
+package guard
+
+import (
+	"fmt"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const pollEvery = 10 * time.Millisecond
+
+// Run returns what work does, or an error as soon as a limit is passed. Work
+// then goes on, so the caller must exit.
+func Run[T any](timeout time.Duration, memory int64, work func() (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	// The collector works harder from here on, so that garbage alone never passes the limit.
+	debug.SetMemoryLimit(memory / 4 * 3)
+	debug.SetMaxStack(int(memory) * 4)
+	done := make(chan outcome, 1)
+	go func() {
+		value, err := work()
+		done <- outcome{value, err}
+	}()
+	deadline, poll := time.After(timeout), time.Tick(pollEvery)
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	var none T
+	for {
+		select {
+		case o := <-done:
+			return o.value, o.err
+		case <-deadline:
+			return none, fmt.Errorf("the render took longer than the limit of %s: look for a runaway loop in the chart "+
+				"or a server that does not answer, or raise HELM_LIFECYCLE_RENDER_TIMEOUT", timeout)
+		case <-poll:
+			if metrics.Read(samples); float64(samples[0].Value.Uint64()+samples[1].Value.Uint64()) > float64(memory) {
+				return none, fmt.Errorf("the render took more memory than the limit of %d MiB: look for a runaway loop in the chart, "+
+					"or raise HELM_LIFECYCLE_MEMORY_LIMIT", memory>>20)
+			}
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin/chart"
+	"argocd-helm-lifecycle/plugin/lookup"
+	"argocd-helm-lifecycle/translate"
+)
+
+// maxNamed keeps a sentence readable.
+const maxNamed = 3
+
+// Difference is something that native Argo CD would do unlike Helm.
+type Difference struct {
+	// Kind is deadlock, replaces, drifts, lookup, repeats, revision, skips, waits, order or prunes.
+	Kind   string `json:"kind"`
+	Object string `json:"object"`
+	Detail string `json:"detail"`
+}
+
+// comparison holds the chart as native Argo CD renders it, which is always as a first install.
+type comparison struct {
+	objects []manifest.Object
+	// random and frozen hold, by index, the fields that differ between two renders, and in an upgrade.
+	random, frozen map[int][]string
+	lookups        []string
+	found          []Difference
+}
+
+func differences(c *chart.Chart, event string) ([]Difference, error) {
+	n := &comparison{found: []Difference{}}
+	render := func(release chart.Release) ([]manifest.Object, error) {
+		objects, err := c.Render(release)
+		if err != nil {
+			return nil, err
+		}
+		return manifest.Flatten(objects)
+	}
+	var err error
+	n.objects, err = render(chart.Release{Revision: 1, Install: true, Lookup: func(q chart.Query) ([]manifest.Fields, error) {
+		n.lookups = append(n.lookups, lookup.Describe(q))
+		return nil, nil
+	}})
+	again, againErr := render(chart.Release{Revision: 1, Install: true})
+	if err = cmp.Or(err, againErr); err != nil {
+		return nil, err
+	}
+	n.random = changedFields(n.objects, again)
+	// Some charts refuse to upgrade with an empty lookup.
+	if upgrade, err := render(chart.Release{Revision: 2}); err == nil {
+		n.frozen = changedFields(n.objects, upgrade)
+	}
+	passes := []func(){n.deadlocks, n.generated, n.emptyLookups, n.wrongEvents, n.frozenRevision, n.prunes}
+	if event == translate.Delete {
+		passes = []func(){n.deleteOrder}
+	}
+	for _, pass := range passes {
+		pass()
+	}
+	return n.found, nil
+}
+
+func (n *comparison) add(kind string, subject any, format string, args ...any) {
+	n.found = append(n.found, Difference{kind, fmt.Sprint(subject), fmt.Sprintf(format, args...)})
+}
+
+func on(o manifest.Object, events ...string) bool {
+	return slices.ContainsFunc(translate.Events(o), func(e string) bool { return slices.Contains(events, e) })
+}
+
+func runs(o manifest.Object) bool { return (&translate.Item{Object: o}).Runs() }
+
+// deadlocks takes an init container that waits, or a mention of the hook's name, as the sign of a dependency.
+func (n *comparison) deadlocks() {
+	waiting := regexp.MustCompile(`(?i)wait|migrat|DEPENDENCY_JOBS|acl-init`)
+	unblocking := regexp.MustCompile(`(?i)migrat|schema|init|setup|bootstrap|db|seed`)
+	for _, hook := range n.objects {
+		if !runs(hook) || !on(hook, "post-install", "post-upgrade") {
+			continue
+		}
+		var blocked []string
+		anyWorkload := false
+		for _, o := range n.objects {
+			if !translate.IsResource(o) || !translate.IsWorkload(o) || o.Kind == "CronJob" {
+				continue
+			}
+			anyWorkload = true
+			if init := initContainers(o); hook.Name != "" && strings.Contains(init, hook.Name) || waiting.MatchString(init) && unblocking.MatchString(hook.Name) {
+				blocked = append(blocked, o.String())
+			}
+		}
+		if blocked != nil {
+			n.add("deadlock", hook, "would start only once every workload is healthy, and an init container of %s seems to wait for it", some(blocked))
+		} else if anyWorkload {
+			n.add("waits", hook, "would start only once every workload is healthy, which is a deadlock if one of them needs it")
+		}
+	}
+}
+
+func initContainers(o manifest.Object) string {
+	fields, err := o.Decode()
+	if err != nil {
+		return ""
+	}
+	spec := manifest.Child(fields, "spec")
+	return fmt.Sprint(spec["initContainers"], manifest.Child(manifest.Child(spec, "template"), "spec")["initContainers"])
+}
+
+func (n *comparison) generated() {
+	for _, i := range slices.Sorted(maps.Keys(n.random)) {
+		o, fields := n.objects[i], some(n.random[i])
+		if on(o, "pre-install", "post-install") && !on(o, "pre-upgrade", "post-upgrade") && !runs(o) {
+			n.add("replaces", o, "Helm makes it once; a later sync would replace it, with a new %s", fields)
+		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(n.random)) {
+		if o := n.objects[i]; translate.IsResource(o) {
+			n.add("drifts", o, "%s would change with every render, and turn the Application OutOfSync", some(n.random[i]))
+		}
+	}
+}
+
+func (n *comparison) emptyLookups() {
+	slices.Sort(n.lookups)
+	for _, query := range slices.Compact(n.lookups) {
+		n.add("lookup", query, "the chart looks it up, and would never find it")
+	}
+}
+
+func (n *comparison) wrongEvents() {
+	for i, o := range n.objects {
+		install, upgrade := on(o, "pre-install", "post-install"), on(o, "pre-upgrade", "post-upgrade")
+		switch {
+		case install && !upgrade && (runs(o) || n.random[i] == nil):
+			n.add("repeats", o, "it is for the install alone, and would run in every sync")
+		case upgrade && !install:
+			n.add("repeats", o, "it is for upgrades alone, and would also run in the first install")
+		case !install && on(o, "pre-rollback", "post-rollback"):
+			n.add("skips", o, "it is a rollback hook, and would never run")
+		}
+	}
+}
+
+func (n *comparison) frozenRevision() {
+	for _, i := range slices.Sorted(maps.Keys(n.frozen)) {
+		fields := slices.DeleteFunc(n.frozen[i], func(field string) bool { return slices.Contains(n.random[i], field) })
+		if len(fields) > 0 && !on(n.objects[i], "test") {
+			n.add("revision", n.objects[i], "%s would stay as in the first install, since .Release never says upgrade", some(fields))
+		}
+	}
+}
+
+func (n *comparison) prunes() {
+	for _, o := range n.objects {
+		if translate.IsResource(o) && translate.Kept(o) && o.Kind != "CustomResourceDefinition" {
+			n.add("prunes", o, "Helm keeps it, and it would be pruned once the chart stops rendering it")
+		}
+	}
+}
+
+func (n *comparison) deleteOrder() {
+	for _, event := range []string{"pre-delete", "post-delete"} {
+		var hooks []string
+		for _, o := range n.objects {
+			if runs(o) && on(o, event) {
+				hooks = append(hooks, o.String())
+			}
+		}
+		if len(hooks) > 1 {
+			n.add("order", some(hooks), "these %s hooks would all start at once", event)
+		}
+	}
+}
+
+// changedFields pairs objects by template and position in it, since a name may be random too.
+func changedFields(before, after []manifest.Object) map[int][]string {
+	others := map[[2]string][]manifest.Object{}
+	for _, o := range after {
+		key := [2]string{o.Source, o.Kind}
+		others[key] = append(others[key], o)
+	}
+	changed := map[int][]string{}
+	for i, o := range before {
+		key := [2]string{o.Source, o.Kind}
+		if len(others[key]) == 0 {
+			changed[i] = []string{"its presence"}
+			continue
+		}
+		other := others[key][0]
+		if others[key] = others[key][1:]; o.Text != other.Text {
+			a, _ := o.Decode() // both have been parsed once
+			b, _ := other.Decode()
+			if paths := diff("", a, b); paths != nil {
+				changed[i] = paths
+			}
+		}
+	}
+	return changed
+}
+
+func diff(path string, a, b any) (paths []string) {
+	first, aIsMap := a.(manifest.Fields)
+	second, bIsMap := b.(manifest.Fields)
+	if !aIsMap || !bIsMap {
+		if !reflect.DeepEqual(a, b) {
+			paths = []string{strings.TrimPrefix(path, ".")}
+		}
+		return paths
+	}
+	both := maps.Clone(first)
+	maps.Copy(both, second)
+	for _, key := range slices.Sorted(maps.Keys(both)) {
+		paths = append(paths, diff(path+"."+key, first[key], second[key])...)
+	}
+	return paths
+}
+
+func some(names []string) string {
+	if len(names) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,194 @@
+// Package timeline explains a translate.Plan to people, and compares it with native Argo CD.
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"argocd-helm-lifecycle/plugin"
+	"argocd-helm-lifecycle/translate"
+)
+
+// Timeline is one event of a release. It holds names, and none of the objects' content.
+type Timeline struct {
+	Release  string       `json:"release"`
+	Chart    string       `json:"chart"`
+	Event    string       `json:"event"`
+	Revision int          `json:"revision"`
+	Steps    []Step       `json:"steps"`
+	Skipped  []Skipped    `json:"skipped"`
+	Native   []Difference `json:"native"`
+}
+
+// Step is a group of objects that start together.
+type Step struct {
+	Stage    translate.Stage `json:"stage"`
+	Phase    translate.Phase `json:"phase,omitempty"`
+	Wave     int             `json:"wave"`
+	WaitsFor string          `json:"waitsFor,omitempty"`
+	Objects  []Object        `json:"objects"`
+}
+
+// Object is one object of a step.
+type Object struct {
+	Kind    string         `json:"kind"`
+	Name    string         `json:"name"`
+	Role    translate.Role `json:"role"`
+	Cleanup string         `json:"cleanup,omitempty"`
+	Notes   []string       `json:"notes,omitempty"`
+
+	runs bool
+}
+
+func (o Object) String() string { return o.Kind + "/" + o.Name }
+
+// Skipped is a hook that does not run in this event.
+type Skipped struct {
+	Object string `json:"object"`
+	Reason string `json:"reason"`
+}
+
+// Build renders the chart for an event, and as often again as the comparison needs.
+func Build(offline *plugin.Offline, revision int, event string) (*Timeline, error) {
+	plan, err := offline.Plan(revision, event)
+	if err != nil {
+		return nil, err
+	}
+	t := &Timeline{Release: plan.Options.Release, Chart: offline.Chart.Label(), Event: event, Revision: revision, Skipped: []Skipped{}}
+	if event == translate.Delete {
+		t.Steps = deletionSteps(plan)
+	} else {
+		t.Steps = syncSteps(plan)
+	}
+	for _, s := range plan.Skipped {
+		t.Skipped = append(t.Skipped, Skipped{s.Object.String(), s.Reason})
+	}
+	t.Native, err = differences(offline.Chart, event)
+	return t, err
+}
+
+// place is where an item falls: by Argo CD's position, and then by Helm's step within a wave.
+type place struct {
+	translate.Position
+	stage translate.Stage
+	step  int
+}
+
+var stages = []translate.Stage{translate.Pre, translate.Resources, translate.Post, translate.Test}
+
+func syncSteps(plan *translate.Plan) []Step {
+	groups := map[place][]*translate.Item{}
+	var places []place
+	for _, i := range plan.Items {
+		position, applied := i.Position()
+		if !applied {
+			continue
+		}
+		p := place{position, i.Stage, i.Step}
+		if groups[p] == nil {
+			places = append(places, p)
+		}
+		groups[p] = append(groups[p], i)
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		return cmp.Or(a.Position.Compare(b.Position), slices.Index(stages, a.stage)-slices.Index(stages, b.stage), a.step-b.step)
+	})
+	steps := make([]Step, len(places))
+	for n, p := range places {
+		steps[n] = Step{Stage: p.stage, Phase: p.Phase, Wave: p.Wave, Objects: describe(groups[p], cleanup)}
+		switch {
+		case n == 0:
+		case p.Position != places[n-1].Position:
+			first := slices.IndexFunc(places, func(q place) bool { return q.Position == places[n-1].Position })
+			steps[n].WaitsFor = ending(steps[first:n], true)
+		case slices.ContainsFunc(groups[p], func(i *translate.Item) bool { return i.Held }):
+			steps[n].WaitsFor = ending(steps[n-1:n], false) + ", through the sequence Job"
+		}
+	}
+	return steps
+}
+
+func deletionSteps(plan *translate.Plan) []Step {
+	var steps []Step
+	add := func(stage translate.Stage, phase translate.Phase, items []*translate.Item, fate func(*translate.Item) string) {
+		step := Step{Stage: stage, Phase: phase, Objects: describe(items, fate)}
+		if n := len(steps); n > 0 && steps[n-1].Stage == translate.Resources {
+			step.WaitsFor = "the resources to be gone"
+		} else if n > 0 && (steps[n-1].Stage != stage || plan.Options.Sequence) {
+			step.WaitsFor = ending(steps[n-1:], false)
+		}
+		steps = append(steps, step)
+	}
+	in := func(stage translate.Stage, step int) []*translate.Item {
+		return slices.DeleteFunc(slices.Clone(plan.Items), func(i *translate.Item) bool {
+			argo := i.Role == translate.ArgoHook
+			return i.Shared || i.Step != step || !argo && i.Stage != stage || argo && (stage == translate.Resources || !i.In(translate.DeletePhase(stage)))
+		})
+	}
+	hooks := func(stage translate.Stage) {
+		for n := 0; len(in(stage, n)) > 0; n++ {
+			add(stage, translate.DeletePhase(stage), in(stage, n), cleanup)
+		}
+	}
+	hooks(translate.PreDelete)
+	add(translate.Resources, "", in(translate.Resources, 0), func(i *translate.Item) string {
+		if i.Permanent || i.Object.Kind == "CustomResourceDefinition" {
+			return "kept"
+		}
+		return ""
+	})
+	hooks(translate.PostDelete)
+	return steps
+}
+
+func describe(items []*translate.Item, fate func(*translate.Item) string) []Object {
+	objects := make([]Object, len(items))
+	for n, i := range items {
+		objects[n] = Object{
+			Kind: i.Object.Kind, Name: cmp.Or(i.Name, i.Object.GenerateName), Role: i.Role,
+			Cleanup: fate(i), Notes: i.Notes, runs: i.Runs() && i.Role != translate.Resource,
+		}
+	}
+	return objects
+}
+
+func cleanup(i *translate.Item) string {
+	switch c := i.Cleanup; {
+	case i.Permanent:
+		return "never pruned or deleted"
+	case i.Role == translate.ArgoHook:
+		return "by its own Argo CD policy"
+	case len(i.Phases) == 0:
+		return ""
+	case c.OnSuccess && c.OnFailure:
+		return "deleted at the end"
+	case c.OnSuccess:
+		return "deleted on success"
+	case c.OnFailure:
+		return "deleted on failure"
+	case i.Stays:
+		return "stays, even after the Application"
+	}
+	return "stays until it runs again"
+}
+
+// ending says what must happen for steps to be over.
+func ending(steps []Step, health bool) string {
+	var runs, waits []string
+	for _, step := range steps {
+		for _, o := range step.Objects {
+			if o.runs && o.Role != translate.Added {
+				runs = append(runs, o.String())
+			}
+		}
+		if health && step.Stage == translate.Resources && waits == nil {
+			waits = append(waits, "the resources to be healthy")
+		}
+	}
+	if runs != nil {
+		waits = append(waits, fmt.Sprintf("%s to succeed", strings.Join(runs, ", ")))
+	}
+	return cmp.Or(strings.Join(waits, " and "), "the objects before it to be ready")
+}

@@ -1,0 +1,76 @@
+package watch
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	scanCount     = 2000
+	unknownServer = "unknown"
+)
+
+// Cache is Argo CD's manifest cache. Its keys are those of manifestCacheKey, from Argo CD 2.12 on:
+//
+//	PREFIXmfst|TRACKING|APPLICATION|REVISION|NAMESPACE|…
+type Cache struct {
+	client *redis.Client
+	prefix string
+}
+
+// Evict deletes the keys of the given Applications, and returns how many each had.
+func (c *Cache) Evict(ctx context.Context, apps []string) (map[string]int, error) {
+	pattern := "*"
+	if len(apps) == 1 {
+		pattern = "*|" + literal(apps[0]) + "|*"
+	}
+	counts := map[string]int{}
+	var keys []string
+	slices.Sort(apps)
+	err := c.scan(ctx, pattern, func(app, key string) {
+		if _, found := slices.BinarySearch(apps, app); found {
+			counts[app]++
+			keys = append(keys, key)
+		}
+	})
+	if err == nil && len(keys) > 0 {
+		err = c.client.Del(ctx, keys...).Err()
+	}
+	return counts, err
+}
+
+// Count returns how many keys each Application has.
+func (c *Cache) Count(ctx context.Context) (map[string]int, error) {
+	counts := map[string]int{}
+	return counts, c.scan(ctx, "*", func(app, _ string) { counts[app]++ })
+}
+
+func (c *Cache) scan(ctx context.Context, pattern string, visit func(app, key string)) error {
+	start := c.prefix + "mfst|"
+	keys := c.client.Scan(ctx, 0, literal(start)+pattern, scanCount).Iterator()
+	for keys.Next(ctx) {
+		if fields := strings.SplitN(strings.TrimPrefix(keys.Val(), start), "|", 3); len(fields) == 3 {
+			visit(fields[1], keys.Val())
+		}
+	}
+	return keys.Err()
+}
+
+// literal keeps text from being read as a pattern.
+func literal(text string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`).Replace(text)
+}
+
+// ServerID changes when another Redis process answers. It is unknownServer where INFO is not allowed.
+func (c *Cache) ServerID(ctx context.Context) (string, error) {
+	if err := c.client.Ping(ctx).Err(); err != nil {
+		return "", err
+	}
+	if id := c.client.InfoMap(ctx, "server").Item("Server", "run_id"); id != "" {
+		return id, nil
+	}
+	return unknownServer, nil
+}

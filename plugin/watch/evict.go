@@ -1,0 +1,177 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"argocd-helm-lifecycle/plugin/store"
+)
+
+const (
+	checkEvery  = 2 * time.Second
+	reportEvery = 30 * time.Second
+)
+
+// repeats are when an eviction is done again, since a render that was under way
+// writes its result afterwards: soon as a rule, and within Argo CD's timeout at worst.
+var repeats = []time.Duration{3 * time.Second, 65 * time.Second}
+
+// evict needs the mutex held.
+func (w *Watcher) evict(name string) {
+	w.makeDue(name)
+	for _, delay := range repeats {
+		time.AfterFunc(delay, func() {
+			w.mutex.Lock()
+			defer w.mutex.Unlock()
+			w.makeDue(name)
+		})
+	}
+}
+
+// makeDue needs the mutex held.
+func (w *Watcher) makeDue(names ...string) {
+	for _, name := range names {
+		if w.due[name].IsZero() {
+			w.due[name] = time.Now()
+		}
+	}
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+// evictDue serves all that is due with one pass over Redis, and repeats a pass that fails.
+func (w *Watcher) evictDue(ctx context.Context) {
+	for wait := firstRetry; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.wake:
+		}
+		w.mutex.Lock()
+		batch := w.due
+		w.due = map[string]time.Time{}
+		w.mutex.Unlock()
+		if err := w.evictBatch(ctx, batch); err == nil {
+			wait = firstRetry
+			continue
+		} else if wait == firstRetry {
+			w.failed(ctx, "cannot evict from Redis; trying until it works", err)
+		}
+		w.mutex.Lock()
+		maps.Copy(w.due, batch)
+		w.makeDue()
+		w.mutex.Unlock()
+		pause(ctx, wait)
+		wait = min(2*wait, checkEvery)
+	}
+}
+
+func (w *Watcher) evictBatch(ctx context.Context, batch map[string]time.Time) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	w.metrics.busySince.Store(slices.MinFunc(slices.Collect(maps.Values(batch)), time.Time.Compare).UnixNano())
+	evicted, err := w.cache.Evict(ctx, slices.Collect(maps.Keys(batch)))
+	if err != nil {
+		return err
+	}
+	w.metrics.busySince.Store(0)
+	for name, since := range batch {
+		w.metrics.latency.Observe(time.Since(since).Seconds())
+		if keys := evicted[name]; keys > 0 {
+			w.metrics.evictions.Add(float64(keys))
+			w.log.Info("evicted", "application", name, "keys", keys)
+		}
+	}
+	w.noteCached(evicted)
+	return nil
+}
+
+func (w *Watcher) noteCached(keys map[string]int) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for name := range keys {
+		if app := w.apps[name]; app != nil {
+			app.cached = true
+		}
+	}
+}
+
+// startCatchUp puts the Applications that synced last first, as they are the likeliest to be stale.
+func (w *Watcher) startCatchUp() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.behind = slices.DeleteFunc(slices.Collect(maps.Keys(w.apps)), func(name string) bool { return !w.apps[name].ours })
+	slices.SortFunc(w.behind, func(a, b string) int { return w.apps[b].lastSync.Compare(w.apps[a].lastSync) })
+}
+
+// catchUp is paced so that the repo-server does not have to render everything at once.
+func (w *Watcher) catchUp(ctx context.Context) {
+	for running := w.awaitListing(ctx); running; running = pause(ctx, time.Second) {
+		w.mutex.Lock()
+		if n := min(w.rate, len(w.behind)); n > 0 && w.metrics.busySince.Load() == 0 {
+			w.makeDue(w.behind[:n]...)
+			w.behind = w.behind[n:]
+		}
+		w.mutex.Unlock()
+	}
+}
+
+// checkRedis catches up when another server answers, since a replica may have missed deletions.
+func (w *Watcher) checkRedis(ctx context.Context) {
+	last, down := "", false
+	for running := true; running; running = pause(ctx, checkEvery) {
+		id, err := w.cache.ServerID(ctx)
+		if err != nil {
+			if !down {
+				w.failed(ctx, "cannot reach Redis", err)
+			}
+			w.metrics.redisUp.Set(0)
+			down = true
+			continue
+		}
+		if last != "" && id != last || down && id == unknownServer {
+			w.log.Info("Redis has restarted or failed over; catching up")
+			w.startCatchUp()
+		}
+		w.metrics.redisUp.Set(1)
+		last, down = id, false
+	}
+}
+
+// report tells doctor whether this watch sees Argo CD's cache.
+func (w *Watcher) report(ctx context.Context) {
+	for running, wait := w.awaitListing(ctx), checkEvery; running; running = pause(ctx, wait) {
+		keys, err := w.cache.Count(ctx)
+		w.noteCached(keys)
+		report := store.Report{
+			Time:         time.Now(),
+			Applications: w.count(func(*tracked) bool { return true }),
+			Cached:       w.count(func(app *tracked) bool { return app.cached }),
+		}
+		if err != nil {
+			report.Error = err.Error()
+		}
+		if err := w.store.PutReport(ctx, report); err != nil {
+			w.failed(ctx, "cannot write the report", err)
+		}
+		if wait = min(2*wait, reportEvery); report.Cached > 0 && err == nil {
+			wait = reportEvery
+		}
+	}
+}
+
+func (w *Watcher) count(match func(*tracked) bool) (n int) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, app := range w.apps {
+		if match(app) {
+			n++
+		}
+	}
+	return n
+}

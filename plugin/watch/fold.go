@@ -1,0 +1,123 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"argocd-helm-lifecycle/plugin/application"
+	"argocd-helm-lifecycle/plugin/store"
+)
+
+// foldNext is a worker that brings the backlog to the store. The queue gives an Application to one worker at a time.
+func (w *Watcher) foldNext(ctx context.Context) {
+	for {
+		name, closed := w.folds.Get()
+		if closed {
+			return
+		}
+		w.mutex.Lock()
+		c := w.backlog[name]
+		delete(w.backlog, name)
+		w.mutex.Unlock()
+		if err := w.fold(ctx, name, c); err != nil {
+			w.failed(ctx, "cannot update the store; trying again", err, "application", name)
+			w.putBack(name, c)
+		} else {
+			w.folds.Forget(name)
+		}
+		w.folds.Done(name)
+	}
+}
+
+func (w *Watcher) putBack(name string, c *changes) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if newer := w.backlog[name]; newer != nil {
+		c.states, c.trim, c.gone = append(c.states, newer.states...), c.trim || newer.trim, c.gone || newer.gone
+	}
+	w.backlog[name] = c
+	w.folds.AddRateLimited(name)
+}
+
+func (w *Watcher) fold(ctx context.Context, name string, c *changes) error {
+	if c == nil {
+		return nil
+	}
+	var releases []store.Release
+	for _, app := range c.states {
+		for _, release := range app.Releases() {
+			if r := w.store.ReleaseOf(app, release); !slices.Contains(releases, r) {
+				releases = append(releases, r)
+			}
+		}
+	}
+	var verdicts strings.Builder
+	var faults []error
+	for _, r := range releases {
+		verdict, err := w.foldRelease(ctx, r, c)
+		verdicts.WriteString(verdict)
+		faults = append(faults, err)
+	}
+	if c.gone {
+		faults = append(faults, w.dropEnded(ctx, name))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if app := w.apps[name]; app != nil && app.verdicts != verdicts.String() {
+		if app.verdicts != "" {
+			w.evict(name)
+		}
+		app.verdicts = verdicts.String()
+	}
+	return nil
+}
+
+// foldRelease starts no ledger: only generate knows that a release is real.
+func (w *Watcher) foldRelease(ctx context.Context, r store.Release, c *changes) (verdict string, _ error) {
+	state, err := w.store.Update(ctx, r, false, func(state *store.State) {
+		for _, app := range c.states {
+			if w.store.ReleaseOf(app, r.Name) == r {
+				state.Ledger = state.Ledger.Observe(app.Status(r.Name))
+			}
+		}
+	})
+	if err != nil {
+		return "", err
+	}
+	if c.trim && !c.gone {
+		err = w.store.Trim(ctx, state, c.states[len(c.states)-1].Target(r.Name))
+	}
+	return state.Ledger.Verdict(), err
+}
+
+// dropEnded deletes the releases that went with their Application. With no name it looks at all of them.
+func (w *Watcher) dropEnded(ctx context.Context, name string) error {
+	states, err := w.store.States(ctx, name)
+	faults := []error{err}
+	for _, state := range states {
+		if !state.Ledger.Ended {
+			continue
+		}
+		app, err := application.Get(ctx, w.store.Client, state.Release.App)
+		if app == nil && err == nil {
+			w.log.Info("dropping a deleted release", "application", state.Release.App, "release", state.Release.Name)
+			err = w.store.Drop(ctx, state.Release)
+		}
+		faults = append(faults, err)
+	}
+	return errors.Join(faults...)
+}
+
+// sweep finishes the deletions that ended while no watch was running.
+func (w *Watcher) sweep(ctx context.Context) {
+	if w.awaitListing(ctx) {
+		if err := w.dropEnded(ctx, ""); err != nil {
+			w.failed(ctx, "cannot sweep the store", err)
+		}
+	}
+}

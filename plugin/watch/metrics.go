@@ -1,0 +1,70 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+type metrics struct {
+	handler           http.Handler
+	evictions, errors prometheus.Counter
+	redisUp           prometheus.Gauge
+	latency           prometheus.Histogram
+	// busySince is when the oldest unfinished eviction became due, in Unix nanoseconds, or 0.
+	busySince atomic.Int64
+}
+
+func newMetrics(w *Watcher) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(prometheus.WrapRegistererWithPrefix("helm_lifecycle_watch_", registry))
+	m := &metrics{
+		evictions: with.NewCounter(prometheus.CounterOpts{Name: "evictions_total", Help: "Keys deleted from Argo CD's cache."}),
+		errors:    with.NewCounter(prometheus.CounterOpts{Name: "errors_total", Help: "Failures to reach Redis or the API server."}),
+		redisUp:   with.NewGauge(prometheus.GaugeOpts{Name: "redis_up", Help: "1 if Redis answers."}),
+		latency: with.NewHistogram(prometheus.HistogramOpts{
+			Name: "eviction_seconds", Help: "Time from seeing a change to the end of its eviction.", Buckets: []float64{.005, .025, .1, .5, 2, 10, 60},
+		}),
+	}
+	gauge := func(name, help string, value func() float64) {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
+	}
+	gauge("applications", "Applications that name the plugin.", func() float64 {
+		return float64(w.count(func(app *tracked) bool { return app.ours }))
+	})
+	gauge("cached_applications", "Applications of any kind of which a key has been seen in Redis.", func() float64 {
+		return float64(w.count(func(app *tracked) bool { return app.cached }))
+	})
+	gauge("oldest_pending_seconds", "How long the oldest eviction has been waiting.", func() float64 {
+		if since := m.busySince.Load(); since != 0 {
+			return time.Since(time.Unix(0, since)).Seconds()
+		}
+		return 0
+	})
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	// An outage of Redis leaves watch healthy: a restart would lose what it has yet to do.
+	mux.HandleFunc("GET /healthz", func(out http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(out, "ok, %d Applications\n", w.count(func(app *tracked) bool { return app.ours }))
+	})
+	m.handler = mux
+	return m
+}
+
+func (m *metrics) serve(ctx context.Context, address string) error {
+	server := &http.Server{Addr: address, Handler: m.handler, ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("cannot serve metrics; choose another address with --listen: %w", err)
+	}
+	return nil
+}
