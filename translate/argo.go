@@ -46,6 +46,11 @@ func (p *Plan) Objects() ([]manifest.Object, error) {
 		}
 		o, annotations := item.Object, item.annotations()
 		var err error
+		if item.Role == HelmHook {
+			if o, err = o.QuoteMetadata(); err != nil {
+				return nil, err
+			}
+		}
 		if item.Name != o.Name || item.dropTTL || item.Held {
 			if o, err = o.Edit(item.rewrite); err != nil {
 				return nil, err
