@@ -153,6 +153,12 @@ func (l *Ledger) notePresence(s Status) {
 		}
 		return
 	}
+	if !l.Installed && l.SeenLive && s.Presence == Missing {
+		// What a failed install had made is gone. The next sync is an install anyway.
+		if l.SeenLive = false; !s.Busy {
+			l.Contents = Contents{}
+		}
+	}
 	// Just after an install, the status still lists everything as missing.
 	settled := l.SeenLive || !s.Busy && s.ComparedAt.After(l.Finished.Add(cacheLag))
 	if l.Installed && s.Presence == Missing && settled {
