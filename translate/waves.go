@@ -17,7 +17,8 @@ func (p *Plan) steps(stage Stage) [][]*Item {
 	var steps [][]*Item
 	runs, weight := 0, 0
 	for _, i := range p.emitted(stage) {
-		if steps == nil || runs >= p.Options.Parallelism || runs > 0 && i.hook.weight != weight {
+		joins := i.hook.weight == weight && (i.Runs() || inert(i.Object))
+		if steps == nil || runs >= p.Options.Parallelism || runs > 0 && !joins {
 			steps, runs = append(steps, nil), 0
 		}
 		i.Step, weight = len(steps)-1, i.hook.weight

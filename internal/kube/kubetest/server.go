@@ -1,0 +1,164 @@
+// Package kubetest is an API server in memory, for tests of our own logic.
+// Whatever depends on how Kubernetes behaves is tested in test/e2e instead.
+package kubetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"argocd-helm-lifecycle/internal/kube"
+)
+
+// Server keeps objects by their URL paths.
+type Server struct {
+	// Client has Argo CD's namespace as its own.
+	Client *kube.Client
+
+	t       testing.TB
+	mutex   sync.Mutex
+	objects map[string]*unstructured.Unstructured
+	refusal map[string]int
+	version int
+}
+
+// New serves until the test ends.
+func New(t testing.TB) *Server {
+	s := &Server{t: t, objects: map[string]*unstructured.Unstructured{}, refusal: map[string]int{}}
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	var err error
+	if s.Client, err = kube.New(&rest.Config{Host: server.URL}, "argocd"); err != nil {
+		t.Fatal(err)
+	}
+	s.Put("/api/v1", `{kind: APIResourceList, resources: [{name: secrets, kind: Secret, namespaced: true},
+		{name: configmaps, kind: ConfigMap, namespaced: true}, {name: nodes, kind: Node}]}`)
+	return s
+}
+
+// Put makes the object at a path, or merges into it.
+func (s *Server) Put(at, text string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	patch, err := yaml.YAMLToJSON([]byte(strings.ReplaceAll(text, "\t", " ")))
+	if err != nil || s.merge(at, patch) != http.StatusOK {
+		s.t.Fatalf("cannot put %s: %v", at, err)
+	}
+}
+
+// Get returns the object at a path, or nil.
+func (s *Server) Get(at string) *unstructured.Unstructured {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.objects[at].DeepCopy()
+}
+
+// Paths lists the objects whose paths have a prefix.
+func (s *Server) Paths(prefix string) []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.objects)), func(at string) bool { return !strings.HasPrefix(at, prefix) })
+}
+
+// Remove deletes the objects whose paths have a prefix.
+func (s *Server) Remove(prefix string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	maps.DeleteFunc(s.objects, func(at string, _ *unstructured.Unstructured) bool { return strings.HasPrefix(at, prefix) })
+}
+
+// Refuse answers requests under a prefix with a status code, or again as usual if that is 0.
+func (s *Server) Refuse(prefix string, code int) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.refusal[prefix] = code
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	code, reply := s.answer(r, body)
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	if code == http.StatusOK {
+		_ = json.NewEncoder(w).Encode(reply) // the client has gone
+	}
+}
+
+func (s *Server) answer(r *http.Request, body []byte) (int, any) {
+	at := strings.TrimSuffix(r.URL.Path, "/status")
+	for prefix, code := range s.refusal {
+		if code != 0 && strings.HasPrefix(at, prefix) {
+			return code, nil
+		}
+	}
+	var sent struct{ Metadata metav1.ObjectMeta }
+	_ = json.Unmarshal(body, &sent) // a GET has no body
+	old := s.objects[at]
+	switch {
+	case r.Method == http.MethodPost && s.objects[at+"/"+sent.Metadata.Name] != nil:
+		return http.StatusConflict, nil
+	case r.Method == http.MethodPost:
+		return s.merge(at+"/"+sent.Metadata.Name, body), nil
+	case old == nil && r.Method == http.MethodGet && slices.Contains([]string{"secrets", "configmaps", "nodes"}, path.Base(at)):
+		return s.list(at, r.FormValue("labelSelector"))
+	case old == nil:
+		return http.StatusNotFound, nil
+	case sent.Metadata.ResourceVersion != "" && sent.Metadata.ResourceVersion != old.GetResourceVersion():
+		return http.StatusConflict, nil
+	case r.Method == http.MethodDelete:
+		delete(s.objects, at)
+	case r.Method != http.MethodGet:
+		return s.merge(at, body), nil
+	}
+	return http.StatusOK, old.Object
+}
+
+func (s *Server) list(at, selector string) (int, any) {
+	wanted, err := labels.Parse(selector)
+	if err != nil {
+		return http.StatusBadRequest, nil
+	}
+	items := []any{}
+	for _, name := range slices.Sorted(maps.Keys(s.objects)) {
+		if o := s.objects[name]; path.Dir(name) == at && wanted.Matches(labels.Set(o.GetLabels())) {
+			items = append(items, o.Object)
+		}
+	}
+	return http.StatusOK, map[string]any{"items": items}
+}
+
+func (s *Server) merge(at string, patch []byte) int {
+	s.version++
+	created := time.Date(2025, 1, 1, 0, 0, s.version, 0, time.UTC).Format(time.RFC3339)
+	old := fmt.Appendf(nil, `{"metadata": {"name": %q, "creationTimestamp": %q}}`, path.Base(at), created)
+	if o := s.objects[at]; o != nil {
+		old, _ = json.Marshal(o.Object) // it was decoded from JSON
+	}
+	merged, err := jsonpatch.MergePatch(old, patch)
+	o := &unstructured.Unstructured{}
+	if err != nil || json.Unmarshal(merged, &o.Object) != nil {
+		return http.StatusBadRequest
+	}
+	o.SetResourceVersion(strconv.Itoa(s.version))
+	s.objects[at] = o
+	return http.StatusOK
+}
