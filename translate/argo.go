@@ -70,7 +70,6 @@ func (i *Item) rewrite(fields manifest.Fields) error {
 		spec = manifest.Child(fields, "spec")
 	}
 	metadata["name"] = i.Name
-	delete(metadata, "generateName")
 	if i.dropTTL {
 		delete(spec, "ttlSecondsAfterFinished")
 	}

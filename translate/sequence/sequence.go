@@ -58,6 +58,7 @@ func (s *Sequence) Run(ctx context.Context) error {
 		return err
 	}
 	for n := start; n < len(s.Steps); n++ {
+		s.Log.Info("waiting", "step", n+1, "of", len(s.Steps), "hooks", s.Steps[n])
 		err := s.step(ctx, s.Steps[n])
 		if errors.As(err, new(failure)) {
 			return errors.Join(err, s.abandon(ctx, slices.Concat(s.Steps[n:]...), err))
