@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -171,7 +172,10 @@ func (g *generation) deletion(ctx context.Context) (*translate.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	last := state.Ledger.Last
+	last := cmp.Or(state.Ledger.Last, g.status.Live)
+	if sync := g.status.Sync; sync != nil {
+		last = cmp.Or(sync.Record, last)
+	}
 	if last.IsZero() && !state.Ledger.Installed && !g.status.Native && g.status.Presence != revision.Present {
 		return &translate.Plan{}, nil // nothing was ever deployed
 	}

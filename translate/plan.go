@@ -151,8 +151,11 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 	return p, nil
 }
 
-// Runs reports whether Helm would wait for the item: whether it is a Job or a Pod.
-func (i *Item) Runs() bool { return i.Object.Is("batch", "Job") || i.Object.Is("", "Pod") }
+// Runs reports whether Helm would wait for the item.
+func (i *Item) Runs() bool { return Runs(i.Object) }
+
+// Runs reports whether an object is a Job or a Pod.
+func Runs(o manifest.Object) bool { return o.Is("batch", "Job") || o.Is("", "Pod") }
 
 // String returns KIND/NAME.
 func (i *Item) String() string { return i.Object.Kind + "/" + cmp.Or(i.Name, i.Object.GenerateName) }

@@ -96,7 +96,8 @@ func (o Object) WithAnnotations(annotations map[string]string) (Object, error) {
 		return nil
 	}
 	text, err := editMetadata(o.Text, set)
-	if err != nil {
+	// With no name, what looks like the metadata block may be part of a string.
+	if err != nil || o.Name == "" {
 		return o.Edit(set)
 	}
 	o.Text, o.Annotations = text, annotations

@@ -76,14 +76,12 @@ func on(o manifest.Object, events ...string) bool {
 	return slices.ContainsFunc(translate.Events(o), func(e string) bool { return slices.Contains(events, e) })
 }
 
-func runs(o manifest.Object) bool { return (&translate.Item{Object: o}).Runs() }
-
 // deadlocks takes an init container that waits, or a mention of the hook's name, as the sign of a dependency.
 func (n *comparison) deadlocks() {
 	waiting := regexp.MustCompile(`(?i)wait|migrat|DEPENDENCY_JOBS|acl-init`)
 	unblocking := regexp.MustCompile(`(?i)migrat|schema|init|setup|bootstrap|db|seed`)
 	for _, hook := range n.objects {
-		if !runs(hook) || !on(hook, "post-install", "post-upgrade") {
+		if !translate.Runs(hook) || !on(hook, "post-install", "post-upgrade") {
 			continue
 		}
 		var blocked []string
@@ -117,7 +115,7 @@ func initContainers(o manifest.Object) string {
 func (n *comparison) generated() {
 	for _, i := range slices.Sorted(maps.Keys(n.random)) {
 		o, fields := n.objects[i], some(n.random[i])
-		if on(o, "pre-install", "post-install") && !on(o, "pre-upgrade", "post-upgrade") && !runs(o) {
+		if on(o, "pre-install", "post-install") && !on(o, "pre-upgrade", "post-upgrade") && !translate.Runs(o) {
 			n.add("replaces", o, "Helm makes it once; a later sync would replace it, with a new %s", fields)
 		}
 	}
@@ -139,7 +137,7 @@ func (n *comparison) wrongEvents() {
 	for i, o := range n.objects {
 		install, upgrade := on(o, "pre-install", "post-install"), on(o, "pre-upgrade", "post-upgrade")
 		switch {
-		case install && !upgrade && (runs(o) || n.random[i] == nil):
+		case install && !upgrade && (translate.Runs(o) || n.random[i] == nil):
 			n.add("repeats", o, "it is for the install alone, and would run in every sync")
 		case upgrade && !install:
 			n.add("repeats", o, "it is for upgrades alone, and would also run in the first install")
@@ -170,7 +168,7 @@ func (n *comparison) deleteOrder() {
 	for _, event := range []string{"pre-delete", "post-delete"} {
 		var hooks []string
 		for _, o := range n.objects {
-			if runs(o) && on(o, event) {
+			if translate.Runs(o) && on(o, event) {
 				hooks = append(hooks, o.String())
 			}
 		}

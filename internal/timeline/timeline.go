@@ -76,6 +76,8 @@ type place struct {
 	step  int
 }
 
+const syncFail translate.Phase = "SyncFail"
+
 var stages = []translate.Stage{translate.Pre, translate.Resources, translate.Post, translate.Test}
 
 func syncSteps(plan *translate.Plan) []Step {
@@ -106,6 +108,9 @@ func syncSteps(plan *translate.Plan) []Step {
 		case slices.ContainsFunc(groups[p], func(i *translate.Item) bool { return i.Held }):
 			steps[n].WaitsFor = ending(steps[n-1:n], false) + ", through the sequence Job"
 		}
+	}
+	if hooks := slices.DeleteFunc(slices.Clone(plan.Items), func(i *translate.Item) bool { return !i.In(syncFail) }); len(hooks) > 0 {
+		steps = append(steps, Step{Stage: "on failure", Phase: syncFail, WaitsFor: "any step to fail", Objects: describe(hooks, cleanup)})
 	}
 	return steps
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Tree is the part of the file system that a render may read.
@@ -79,11 +81,8 @@ func checkout(dir, sourcePath string) (Tree, error) {
 // Dir, or to the repository's root if it starts with a slash. In a local tree,
 // what the working directory has under that path comes first, as with Helm.
 func (t Tree) Locate(path string) (string, error) {
-	if t.typed != nil {
-		if target, err := realPath(path); err == nil {
-			t.typed[target] = true
-			return target, nil
-		}
+	if t.typed != nil && t.admit(path) {
+		return filepath.Abs(path)
 	}
 	located := filepath.Join(t.Dir, path)
 	if filepath.IsAbs(path) {
@@ -97,6 +96,17 @@ func (t Tree) Locate(path string) (string, error) {
 		return "", t.outside(path)
 	}
 	return located, nil
+}
+
+// admit allows what a typed path or pattern names, and reports whether that is anything.
+func (t Tree) admit(path string) (found bool) {
+	matches, _ := doublestar.FilepathGlob(path)
+	for _, match := range append(matches, path) {
+		if target, err := realPath(match); err == nil {
+			t.typed[target], found = true, true
+		}
+	}
+	return found
 }
 
 // Follow resolves every symbolic link in a path on disk, and refuses one that

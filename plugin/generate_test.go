@@ -1,0 +1,146 @@
+package plugin
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin/request"
+	"argocd-helm-lifecycle/translate"
+)
+
+func TestRevisionIsRenderedOnce(t *testing.T) {
+	s := newSite(t)
+	pending, installed := s.generate(), s.deploy()
+	equal(t, pending.text("shop-key"), installed.text("shop-key"))
+	equal(t, len(installed.password()), 24)
+
+	s.write("README.md", "no input")
+	s.write("values.yaml", "# the same values\nreplicas: 1\ncache: no\nimage: 'example.com/shop:1.0'\n")
+	again := s.generate()
+	s.wantJobs(again, "migrate-1")
+	equal(t, again.text("shop-key"), "")
+
+	s.request.Values = "replicas: 2"
+	upgraded := s.deploy()
+	s.wantJobs(upgraded, "migrate-2")
+	equal(t, upgraded.password(), installed.password())
+}
+
+func TestForcedRevisions(t *testing.T) {
+	for name, test := range map[string]struct {
+		change   func(*request.Request)
+		installs bool
+	}{
+		"rerun":     {func(r *request.Request) { r.Rerun = "1" }, false},
+		"reinstall": {func(r *request.Request) { r.Reinstall = "1" }, true},
+		"commit":    {func(r *request.Request) { r.RevisionTrigger = request.TriggerCommit }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.deploy()
+			test.change(&s.request)
+			forced := s.deploy()
+			s.wantJobs(forced, "migrate-2")
+			equal(t, forced.text("shop-key") != "", test.installs)
+			repeated := s.generate()
+			s.wantJobs(repeated, "migrate-2")
+			equal(t, repeated.text("shop-key"), "")
+		})
+	}
+}
+
+func TestWhatCannotBeReadIsAnError(t *testing.T) {
+	for prefix, message := range map[string]string{
+		appPath: "cannot read Application argocd/shop", storePath: "cannot read the store", homePath: "the destination cannot be read",
+	} {
+		s := newSite(t)
+		s.Refuse(prefix, 500)
+		s.wantError(message)
+	}
+}
+
+func TestSpecFaults(t *testing.T) {
+	s := newSite(t)
+	s.request.RevisionTrigger = request.TriggerCommit
+	s.Put(appPath, `{metadata: {annotations: {argocd.argoproj.io/manifest-generate-paths: .}}}`)
+	s.wantError("manifest-generate-paths")
+	s.Put(appPath, `{spec: {sources: [`+pluginSource+`, `+pluginSource+`]}}`)
+	s.wantError("release-id")
+}
+
+func TestPreviewUsesNoStoreAndCannotSync(t *testing.T) {
+	for reason, change := range map[string]func(*site){
+		"application-is-not-stored-yet":             func(s *site) { s.Remove(appPath) },
+		"stored-application-has-another-namespace":  func(s *site) { s.request.Destination = "other" },
+		"stored-application-has-another-project":    func(s *site) { s.request.Project = "other" },
+		"stored-application-has-another-repository": func(s *site) { s.request.RepoURL = "other" },
+		"application-has-an-invalid-spec":           func(s *site) { s.Put(appPath, `{status: {conditions: [{type: InvalidSpecError}]}}`) },
+	} {
+		s := newSite(t)
+		installed := s.deploy()
+		change(s)
+		s.Refuse(storePath, 500)
+		preview := s.generate()
+		equal(t, strings.Contains(preview.text(reason), translate.PreviewKind), true)
+		equal(t, preview.password() == installed.password(), false)
+	}
+}
+
+func TestLostStore(t *testing.T) {
+	t.Run("generated values", func(t *testing.T) {
+		s := newSite(t)
+		s.deploy()
+		s.Remove(storePath)
+		s.wantError("adopt shop", "rerun")
+		s.request.Values = "replicas: 2"
+		s.wantError("revision 1 was deployed but is not in the store")
+		s.request.Rerun = "go on"
+		s.wantJobs(s.generate(), "migrate-2")
+	})
+	t.Run("a chart that always renders alike", func(t *testing.T) {
+		s := newSite(t)
+		s.write(".helmignore", "key.yaml\npassword.yaml")
+		installed := s.deploy()
+		s.Remove(storePath)
+		equal(t, slices.EqualFunc(s.generate(), installed, func(a, b manifest.Object) bool { return a.Text == b.Text }), true)
+	})
+}
+
+func TestDeletionUsesTheLastRevision(t *testing.T) {
+	s := newSite(t)
+	s.request.HookFiles = []string{"/recipes/snapshot.yaml"}
+	s.deploy()
+	must(t, os.RemoveAll(filepath.Join(s.request.Tree.Dir, "Chart.yaml")))
+	s.Put(appPath, `{metadata: {deletionTimestamp: "2025-03-01T00:00:00Z"}}`)
+	s.wantJobs(s.generate(), "snapshot-pre-delete")
+
+	s = newSite(t)
+	s.Put(appPath, `{metadata: {deletionTimestamp: "2025-03-01T00:00:00Z"}}`)
+	equal(t, len(s.generate())+len(s.Paths(storePath)), 0)
+}
+
+func TestRecipeConditions(t *testing.T) {
+	s := newSite(t)
+	s.request.HookFiles = []string{"/recipes/{check-health,before-update,snapshot,on-change}*"}
+	for _, step := range []struct{ values, jobs string }{
+		{"cache: true", "check-health migrate-1 snapshot-pre-delete"},
+		{"cache: true", "migrate-1 snapshot-pre-delete"},
+		{"{cache: true, replicas: 2}", "prepare reindex migrate-3 snapshot-pre-delete"},
+		{"replicas: 2", "reindex snapshot migrate-4 snapshot-pre-delete"},
+	} {
+		s.request.Values = step.values
+		s.wantJobs(s.deploy(), step.jobs)
+	}
+}
+
+func TestAutomaticSyncOfARemadeApplicationWaitsForAComparison(t *testing.T) {
+	s := newSite(t)
+	s.deploy()
+	s.generate()
+	s.Put(appPath, `{metadata: {uid: two, creationTimestamp: "2025-03-01T00:00:00Z"}, spec: {syncPolicy: {automated: {}}}, status: null}`)
+	s.wantError("waiting for Argo CD to look at the destination")
+}

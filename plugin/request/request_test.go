@@ -1,0 +1,119 @@
+package request
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+func fromParameters(dir, parameters string) (Request, error) {
+	env := map[string]string{"ARGOCD_APP_NAME": "team_shop", "ARGOCD_APP_NAMESPACE": "sales", "ARGOCD_APP_PARAMETERS": parameters, "SECRET": "hidden"}
+	return FromEnv(func(name string) string { return env[name] }, dir)
+}
+
+func TestParametersAsPeopleTypeThem(t *testing.T) {
+	r, err := fromParameters(t.TempDir(), `[
+		{"name": "wait", "string": "True"}, {"name": " tests ", "string": "yes"}, {"name": "sequence", "string": "off"},
+		{"name": "hook-parallelism", "string": " 2 "}, {"name": "timeout", "string": "90s\n"}, {"name": "rerun", "string": ""},
+		{"name": "revision-trigger", "string": "Commit"}, {"name": "values-files", "array": [" $ARGOCD_APP_NAMESPACE.yaml", ""]},
+		{"name": "values", "string": "  a: $ARGOCD_APP_NAME\n"},
+		{"name": "set", "map": {"b": ",x,,y\\,z", "a": "{x,y}", "c": "$$1 ${ARGOCD_APP_NAME} $SECRET"}}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Parameters{
+		ReleaseName: "shop", Namespace: "sales", Wait: true, Tests: true, HookParallelism: 2, Timeout: 90 * time.Second,
+		RevisionTrigger: TriggerCommit, ValuesFiles: []string{"sales.yaml"}, Values: "  a: $ARGOCD_APP_NAME\n",
+		Set: Assignments{"a={x,y}", `b=\,x\,\,y\,z`, "c=$1 team_shop "},
+	}
+	if !reflect.DeepEqual(r.Parameters, want) {
+		t.Errorf("got  %+v\nwant %+v", r.Parameters, want)
+	}
+}
+
+var badParameters = map[string]string{
+	`[{"name": "hook_paralelism", "string": "2"}]`:       `did you mean "hook-parallelism"`,
+	`[{"name": "parameters"}]`:                           `did you mean "set"`,
+	`[{"name": "values-files", "string": "a.yaml"}]`:     "under `array:`, not `string:`",
+	`[{"name": "wait"}, {"name": "wait"}]`:               "given twice",
+	`[{"name": "timeout", "string": "300"}]`:             "such as 90s",
+	`[{"name": "adopt-revision", "string": "-1"}]`:       "must be a revision number",
+	`[{"name": "hook-parallelism", "string": "2.5"}]`:    "not a whole number",
+	`[{"name": "revision-trigger", "string": "always"}]`: "must be change or commit",
+	`[{"name": "chart", "string": "shop"}]`:              "set all three or none",
+	`[{"name": "release-name", "string": "a\nkind: b"}]`: "cannot be a Helm release name",
+	`{"wait": true}`: "not Argo CD's list",
+}
+
+func TestBadParameters(t *testing.T) {
+	for parameters, want := range badParameters {
+		if _, err := fromParameters(t.TempDir(), parameters); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", parameters, err, want)
+		}
+	}
+}
+
+// FuzzParameters holds that what is accepted reads the same once it is announced and sent back.
+func FuzzParameters(f *testing.F) {
+	for parameters := range badParameters {
+		f.Add(parameters)
+	}
+	f.Add(`[{"name": "timeout", "string": " 1.5h"}, {"name": "wait", "string": "Y"}, {"name": "set", "map": {"a": "${"}}]`)
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, parameters string) {
+		first, err := fromParameters(dir, parameters)
+		if err != nil || strings.Contains(first.Kustomize, "$") {
+			return
+		}
+		var given []Given
+		for _, d := range first.Declare() {
+			given = append(given, Given{Name: d.Name, String: d.String()})
+		}
+		text, _ := json.Marshal(given)
+		second, err := fromParameters(dir, string(text))
+		for i, d := range second.Declare() {
+			if err != nil || strings.TrimSpace(d.String()) != strings.TrimSpace(given[i].String) {
+				t.Fatalf("%s was %q and became %q: %v", d.Name, given[i].String, d.String(), err)
+			}
+		}
+	})
+}
+
+func TestTreeStaysInsideTheCheckout(t *testing.T) {
+	base, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := filepath.Join(base, "_cmp_server", "ours")
+	dir := filepath.Join(root, "shop")
+	for _, err := range []error{
+		os.MkdirAll(dir, 0o700), os.MkdirAll(filepath.Join(root, "env"), 0o700), os.MkdirAll(root+"-not", 0o700),
+		os.Symlink("../env", filepath.Join(dir, "in")), os.Symlink("../../ours-not", filepath.Join(dir, "out")),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, test := range []struct{ sourcePath, path, want string }{
+		{"shop", "../env", "env"}, {"shop", "/env", "env"}, {"shop", "in", "env"}, {"shop", "/../env", "env"},
+		{"shop", "../../ours-not", "outside the repository"}, {"shop", "out", "outside the repository"},
+		// Under manifest-generate-paths, Argo CD may send only the folder teams/.
+		{"teams/shop", "/teams/env", "env"}, {"teams/shop", "/env", "manifest-generate-paths"},
+	} {
+		tree, err := checkout(dir, test.sourcePath)
+		var path string
+		if err == nil {
+			path, err = tree.Locate(test.path)
+		}
+		if err == nil {
+			path, err = tree.Follow(path)
+		}
+		if err == nil && path != filepath.Join(root, test.want) || err != nil && (test.want == "env" || !strings.Contains(err.Error(), test.want)) {
+			t.Errorf("%+v gives %q, %v", test, path, err)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package translate_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/translate"
+)
+
+func translated(t *testing.T, text, event string, change func(*translate.Options)) []manifest.Object {
+	t.Helper()
+	var objects []manifest.Object
+	for line := range strings.Lines(text) {
+		o, err := manifest.Parse("all.yaml", line)
+		must(t, err)
+		o.FromCRDs = strings.HasSuffix(line, "# crds/\n")
+		objects = append(objects, *o)
+	}
+	options := translate.Options{
+		Event: event, Release: "demo", Namespace: "shop", Record: "record", Attempt: "attempt",
+		Sequence: true, Tests: true, Parallelism: 1, Timeout: time.Minute, Image: "image",
+	}
+	if change != nil {
+		change(&options)
+	}
+	plan, err := translate.Build(objects, options)
+	must(t, err)
+	objects, err = plan.Objects()
+	must(t, err)
+	return objects
+}
+
+// summary gives each object's annotations for Argo CD on a line.
+func summary(objects []manifest.Object, match func(manifest.Object) bool) string {
+	var lines strings.Builder
+	for _, o := range objects {
+		var notes []string
+		for key, value := range o.Annotations {
+			notes = append(notes, " "+strings.TrimPrefix(key, "argocd.argoproj.io/")+"="+value)
+		}
+		if slices.Sort(notes); match(o) {
+			fmt.Fprintf(&lines, "%s%s\n", o, strings.Join(notes, ""))
+		}
+	}
+	return lines.String()
+}
+
+// TestMapping reads pairs of sections: objects, one a line, and what an install
+// makes of them. UPDATE=1 rewrites the second of each pair.
+func TestMapping(t *testing.T) {
+	const file = "testdata/mapping.txtar"
+	archive, err := txtar.ParseFile(file)
+	must(t, err)
+	for pair := range slices.Chunk(archive.Files, 2) {
+		t.Run(pair[0].Name, func(t *testing.T) {
+			install, upgrade := translated(t, string(pair[0].Data), "install", nil), translated(t, string(pair[0].Data), "upgrade", nil)
+			if got := summary(install, func(manifest.Object) bool { return true }); os.Getenv("UPDATE") != "" {
+				pair[1].Data = []byte(got)
+				must(t, os.WriteFile(file, txtar.Format(archive), 0o600))
+			} else if got != string(pair[1].Data) {
+				t.Errorf("got\n%swant\n%s", got, pair[1].Data)
+			}
+			if a, b := summary(install, translate.IsResource), summary(upgrade, translate.IsResource); a != b {
+				t.Errorf("the end of the install would turn\n%sinto\n%s", a, b)
+			}
+		})
+	}
+}
+
+func TestOversizedObjectsAreAppliedOnTheServer(t *testing.T) {
+	for text, want := range map[string]bool{strings.Repeat("x", 200<<10): false, strings.Repeat("x", 260<<10): true, strings.Repeat("<", 50<<10): true} {
+		objects := translated(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '"+text+"'}}", "install", nil)
+		if got := objects[0].Annotations["argocd.argoproj.io/sync-options"] == "ServerSideApply=true"; got != want {
+			t.Errorf("%d of %c: %t", len(text), text[0], got)
+		}
+	}
+}
+
+func TestSequenceJob(t *testing.T) {
+	objects := translated(t, `{apiVersion: batch/v1, kind: Job, metadata: {name: a, annotations: {helm.sh/hook: post-install}}}
+{apiVersion: v1, kind: Pod, metadata: {name: $(b), namespace: other, annotations: {helm.sh/hook: post-install, helm.sh/hook-weight: "1"}}}`,
+		"install", func(o *translate.Options) { o.PodPatch = "spec: {imagePullSecrets: [{name: mirror}]}" })
+	var all strings.Builder
+	must(t, manifest.Write(&all, objects))
+	text := strings.Join(strings.Fields(all.String()), " ")
+	for _, want := range []string{
+		"- Job/shop/a - Pod/other/$$(b)", "imagePullSecrets: - name: mirror", "activeDeadlineSeconds: 720",
+		`namespace: other rules: - apiGroups: - "" resourceNames: - $(b) resources: - pods`, "schedulingGates: - name: helm-lifecycle/held",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in:\n%s", want, &all)
+		}
+	}
+}
