@@ -6,6 +6,7 @@ IMAGE_BUILD   ?= docker build
 GOLANGCI_LINT ?= golangci-lint
 PLATFORMS     ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 TESTFLAGS     ?=
+BENCH         ?= .
 
 # Every target compiles with the same settings, so they share one build cache.
 export CGO_ENABLED := 0
@@ -28,7 +29,7 @@ e2e: build
 	go test -tags e2e -count=1 -v -timeout 25m ./test/e2e/...
 
 bench: build
-	go run ./test/bench
+	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./test/e2e
 
 vet:
 	go vet -tags e2e ./...

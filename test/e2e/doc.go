@@ -16,6 +16,8 @@
 //	E2E_BINARY  the binary to test, instead of bin/argocd-helm-lifecycle
 //	E2E_KEEP    keep the logs after a success too
 //
+// The files named bench_* are `make bench`, which docs/performance.md describes.
+//
 // # Adding a case
 //
 // Add a file to testdata/cases. It is played under Helm and then under Argo CD.

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,11 +57,19 @@ func (c *cluster) argoComponent(name string, args ...string) command {
 		"ARGOCD_PLUGINSOCKFILEPATH=" + c.path("sockets"),
 		"ARGOCD_GPG_ENABLED=false",
 		"ARGOCD_FAKE_IN_CLUSTER=true", // reach localServer through KUBECONFIG
-		"ARGOCD_SYNC_WAVE_DELAY=0",
+		"ARGOCD_SYNC_WAVE_DELAY=" + waveDelay(),
 		"ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING=false", // the manual asks for this, for delete hooks
 		"KUBECONFIG=" + c.adminKubeconfig(),
 		"REDIS_SERVER=" + c.redisPort.address(),
 	}}
+}
+
+// waveDelay is Argo CD's default in benchmarks alone.
+func waveDelay() string {
+	if flag.Lookup("test.bench").Value.String() != "" {
+		return "2"
+	}
+	return "0"
 }
 
 // startRedis starts Argo CD's cache, empty.

@@ -27,26 +27,26 @@ func poll(check func() error) error {
 	}
 }
 
-func eventually(t *testing.T, check func() error) {
+func eventually(t testing.TB, check func() error) {
 	t.Helper()
 	must(t, poll(check))
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
+func wantEqual[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Fatalf("%s is %v, want %v", what, got, want)
 	}
 }
 
-func wantText(t *testing.T, text string, parts ...string) {
+func wantText(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -55,7 +55,7 @@ func wantText(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func wantError(t *testing.T, err error, parts ...string) {
+func wantError(t testing.TB, err error, parts ...string) {
 	t.Helper()
 	if err == nil {
 		t.Fatalf("succeeded, want a failure that says %q", parts)
@@ -64,7 +64,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 // wantNoSecret looks for a secret both as it is and in base64.
-func wantNoSecret(t *testing.T, what, text, secret string) {
+func wantNoSecret(t testing.TB, what, text, secret string) {
 	t.Helper()
 	if strings.Contains(text, secret) || strings.Contains(text, encode(secret)) {
 		t.Fatalf("%s shows the secret", what)

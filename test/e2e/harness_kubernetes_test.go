@@ -14,8 +14,8 @@ import (
 )
 
 var controllers = []string{
-	"clusterrole-aggregation", "deployment", "garbagecollector", "job", "namespace",
-	"pvc-protection", "replicaset", "serviceaccount", "ttl-after-finished",
+	"clusterrole-aggregation", "daemonset", "deployment", "garbagecollector", "job", "namespace",
+	"pvc-protection", "replicaset", "serviceaccount", "statefulset", "ttl-after-finished",
 }
 
 func (c *cluster) startKubernetes() error {
@@ -42,6 +42,7 @@ func (c *cluster) startKubernetes() error {
 		"--etcd-servers=" + etcdURL, "--bind-address=" + loopback, "--secure-port=" + secure.String(),
 		"--advertise-address=" + loopback, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
 		"--tls-cert-file=" + c.certificateFile(), "--tls-private-key-file=" + c.keyFile(),
+		"--allow-privileged", "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook", // no pod serves one
 		"--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--service-account-issuer=" + server,
 		"--service-account-key-file=" + c.keyFile(), "--service-account-signing-key-file=" + c.keyFile(),
 	}}, c.api.ready)

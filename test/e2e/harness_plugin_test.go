@@ -130,7 +130,7 @@ func watchMetric(listen port, name string, want float64) func() error {
 }
 
 // shippedManifest reads a file under manifests/.
-func shippedManifest(t *testing.T, name string) string {
+func shippedManifest(t testing.TB, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(repositoryRoot, "manifests", name))
 	must(t, err)

@@ -24,7 +24,7 @@ const (
 
 // release is a Git repository with a chart, and the namespaces that it is deployed to.
 type release struct {
-	t          *testing.T
+	t          testing.TB
 	namespace  string
 	repository string
 	journal    *journal
@@ -36,9 +36,9 @@ var (
 )
 
 // newRelease commits the files of an archive. The section "objects" becomes the chart in chart/.
-func newRelease(t *testing.T, archive *txtar.Archive) *release {
+func newRelease(t testing.TB, archive *txtar.Archive) *release {
 	t.Helper()
-	words := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
+	words := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(strings.TrimPrefix(t.Name(), "Test"), "Benchmark")), "-")
 	namespace := fmt.Sprintf("%.40s%d", words+"-", releasesMade.Add(1))
 	r := &release{t: t, namespace: namespace, repository: shared.path("repositories", namespace), journal: newJournal()}
 	for _, namespace := range r.namespaces() {
@@ -57,7 +57,7 @@ func newRelease(t *testing.T, archive *txtar.Archive) *release {
 }
 
 // releaseOf uses an archive under testdata/charts.
-func releaseOf(t *testing.T, chart string) *release {
+func releaseOf(t testing.TB, chart string) *release {
 	t.Helper()
 	archive, err := txtar.ParseFile(filepath.Join("testdata", "charts", chart+".txtar"))
 	must(t, err)

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
+const scriptImage = "script.invalid/script"
+
 // podLifetime keeps a pod running long enough for a hook that starts too early to overlap it.
 const podLifetime = 300 * time.Millisecond
 
@@ -28,6 +30,9 @@ type script struct {
 
 func newScript(api *apiServer, pod *corev1.Pod, journal *journal) script {
 	container := pod.Spec.Containers[0]
+	if container.Image != scriptImage {
+		container.Args = nil // a real chart's pod just succeeds
+	}
 	return script{api, journal, pod.Namespace, strings.Join(container.Command, "-"), container.Args}
 }
 

@@ -50,6 +50,7 @@ type (
 	}
 	helmSource struct {
 		ReleaseName string `json:"releaseName"`
+		Values      string `json:"values,omitempty"`
 	}
 	pluginSource struct {
 		Name       string      `json:"name"`

@@ -36,7 +36,7 @@ type toolbox struct {
 
 func (b toolbox) path(program string) string { return filepath.Join(b.bin, program) }
 
-func (b toolbox) complete() error {
+func (b toolbox) has(programs []string) error {
 	for _, program := range programs {
 		if _, err := exec.LookPath(b.path(program)); err != nil {
 			return err
@@ -55,7 +55,7 @@ func findTools() (toolbox, error) {
 	}
 	bin := os.Getenv("E2E_TOOLS")
 	if bin == "" {
-		bin, err = installTools()
+		bin, err = installTools(condaPackages, programs)
 	} else {
 		bin, err = filepath.Abs(bin)
 	}
@@ -63,26 +63,26 @@ func findTools() (toolbox, error) {
 		return toolbox{}, err
 	}
 	tools := toolbox{bin: bin, product: product}
-	if err := tools.complete(); err != nil {
+	if err := tools.has(programs); err != nil {
 		return toolbox{}, fmt.Errorf("%s must hold %s: %w", bin, strings.Join(programs, ", "), err)
 	}
 	return tools, nil
 }
 
 // installTools keeps one environment for each set of pins.
-func installTools() (string, error) {
+func installTools(packages, programs []string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	pins := sha256.Sum256([]byte(strings.Join(condaPackages, " ")))
+	pins := sha256.Sum256([]byte(strings.Join(packages, " ")))
 	prefix := filepath.Join(cache, productName, fmt.Sprintf("e2e-%x", pins[:4]))
 	tools := toolbox{bin: filepath.Join(prefix, "bin")}
-	if tools.complete() == nil {
+	if tools.has(programs) == nil {
 		return tools.bin, nil
 	}
-	fmt.Println("installing", strings.Join(condaPackages, " "), "into", prefix)
-	args := append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"}, condaPackages...)
+	fmt.Println("installing", strings.Join(packages, " "), "into", prefix)
+	args := append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}, packages...)
 	if out, err := exec.Command("micromamba", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("install micromamba, or name a folder of programs in E2E_TOOLS: %w\n%s", err, out)
 	}

@@ -36,6 +36,11 @@ func runSuite(m *testing.M) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if flag.Lookup("test.bench").Value.String() != "" {
+		if benchTools.bin, err = installTools(benchPackages, []string{"helm", "time"}); err != nil {
+			return 0, err
+		}
+	}
 	if !isolated() {
 		return rerunIsolated()
 	}

@@ -1,0 +1,107 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+// benchPackages are Helm 4, and GNU time: a child of this process would count its parent's memory as its own.
+var (
+	benchPackages = []string{"kubernetes-helm=4.2.0", "time=1.9"}
+	benchTools    toolbox
+)
+
+// cost is that of a whole process.
+type cost struct{ milliseconds, mebibytes float64 }
+
+// measure runs the commands in turn, round after round, and returns the medians of each.
+func measure(b *testing.B, rounds int, commands ...command) []cost {
+	times, peaks := make([][]float64, len(commands)), make([][]float64, len(commands))
+	for range rounds {
+		for i, spec := range commands {
+			spec.path, spec.args = benchTools.path("time"), append([]string{"--format=\n%M", spec.path}, spec.args...)
+			cmd := shared.prepare(spec)
+			var stderr strings.Builder
+			cmd.Stderr = &stderr
+			start := time.Now()
+			if err := cmd.Run(); err != nil {
+				b.Fatalf("%s: %v\n%s", spec.args, err, &stderr)
+			}
+			times[i] = append(times[i], time.Since(start).Seconds()*1000)
+			words := strings.Fields(stderr.String())
+			kibibytes, err := strconv.ParseFloat(words[len(words)-1], 64)
+			must(b, err)
+			peaks[i] = append(peaks[i], kibibytes/1024)
+		}
+	}
+	costs := make([]cost, len(commands))
+	for i := range costs {
+		costs[i] = cost{quantile(times[i], 0.5), quantile(peaks[i], 0.5)}
+	}
+	return costs
+}
+
+func quantile(values []float64, q float64) float64 {
+	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
+}
+
+// ratios reports figures by unit, and at the end their geometric means.
+type ratios map[string][]float64
+
+func (r ratios) report(b *testing.B, unit string, ratio float64) {
+	r[unit] = append(r[unit], ratio)
+	b.ReportMetric(ratio, unit)
+}
+
+func (r ratios) reportMeans(b *testing.B) {
+	once(b, "geometric-mean", func(b *testing.B) {
+		for unit, values := range r {
+			sum := 0.0
+			for _, value := range values {
+				sum += math.Log(value)
+			}
+			b.ReportMetric(math.Exp(sum/float64(len(values))), unit)
+		}
+	})
+}
+
+// once runs a benchmark that does its own repeating and timing.
+func once(b *testing.B, name string, run func(*testing.B)) {
+	b.Run(name, func(b *testing.B) {
+		run(b)
+		b.ReportMetric(0, "ns/op")
+	})
+}
+
+// corpus returns the names of the charts under CHART_CORPUS.
+func corpus(b *testing.B) (names []string) {
+	charts, _ := filepath.Glob(filepath.Join(os.Getenv("CHART_CORPUS"), "*", "Chart.yaml"))
+	if len(charts) == 0 {
+		b.Fatal("set CHART_CORPUS to the absolute path of a folder of charts; docs/performance.md lists them")
+	}
+	for _, chart := range charts {
+		names = append(names, filepath.Base(filepath.Dir(chart)))
+	}
+	return names
+}
+
+// corpusRelease commits a real chart, for a namespace that admits any pod.
+func corpusRelease(b *testing.B, name string) *release {
+	r := newRelease(b, &txtar.Archive{Files: []txtar.File{{Name: "README"}}})
+	must(b, os.CopyFS(filepath.Join(r.repository, "chart"), os.DirFS(filepath.Join(os.Getenv("CHART_CORPUS"), name))))
+	r.git("add", "--all", "--force")
+	r.commit()
+	r.apply(fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, r.namespace))
+	return r
+}

@@ -1,0 +1,77 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// BenchmarkRender times render, and generate of a stored revision, against the faster Helm.
+func BenchmarkRender(b *testing.B) {
+	all := ratios{}
+	for _, name := range corpus(b) {
+		once(b, name, func(b *testing.B) {
+			app := corpusRelease(b, name).application(nil)
+			app.save()
+			must(b, app.refresh("normal"))
+			generate := app.generateCommand(app.head(), 0)
+			if out, err := shared.run(generate); err != nil || strings.Contains(out, "PreviewOnly") {
+				b.Fatalf("the revision is not stored: %v", err)
+			}
+			chart := []string{releaseName, generate.dir, "--kube-version=1.34.3"}
+			template := append([]string{"template", "--include-crds"}, chart...)
+			costs := measure(b, 31,
+				command{path: shared.tools.path("helm"), args: template}, command{path: benchTools.path("helm"), args: template},
+				renderCommand(chart...), generate)
+			helm := slices.MinFunc(costs[:2], func(a, b cost) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
+			b.ReportMetric(helm.milliseconds, "helm-ms")
+			b.ReportMetric(helm.mebibytes, "helm-MiB")
+			all.report(b, "render/helm", costs[2].milliseconds/helm.milliseconds)
+			all.report(b, "stored/helm", costs[3].milliseconds/helm.milliseconds)
+			all.report(b, "memory/helm", costs[2].mebibytes/helm.mebibytes)
+		})
+	}
+	all.reportMeans(b)
+}
+
+func renderCommand(args ...string) command {
+	return command{path: shared.tools.product, args: append([]string{"render"}, args...), env: []string{"HELM_LIFECYCLE_IMAGE=" + productImage}}
+}
+
+// BenchmarkScale renders charts that differ tenfold in one respect.
+func BenchmarkScale(b *testing.B) {
+	const object = "---\napiVersion: %s\nkind: %s\nmetadata:\n  name: n%%[1]d\n  annotations: {%s}\nspec: {}\n"
+	for _, grow := range []struct {
+		name, file, text string
+		count            int
+	}{
+		{"objects", "templates/all.yaml", fmt.Sprintf(object, "apps/v1", "Deployment", ""), 5000},
+		{"hooks", "templates/all.yaml", fmt.Sprintf(object, "batch/v1", "Job", `helm.sh/hook: "pre-install,post-install,pre-delete"`), 500},
+		{"values", "values.yaml", "key%[1]d: {text: value%[1]d, list: [1, 2]}\n", 10000},
+	} {
+		once(b, grow.name, func(b *testing.B) {
+			var commands []command
+			for _, count := range []int{grow.count, 10 * grow.count} {
+				dir := b.TempDir()
+				var text strings.Builder
+				for i := range count {
+					fmt.Fprintf(&text, grow.text, i)
+				}
+				must(b, writeFile(filepath.Join(dir, "Chart.yaml"), "{apiVersion: v2, name: scale, version: 1.0.0}"))
+				must(b, writeFile(filepath.Join(dir, "templates", "count.yaml"), "{apiVersion: v1, kind: Count, count: {{ len (toJson .Values) }}}"))
+				must(b, writeFile(filepath.Join(dir, grow.file), text.String()))
+				commands = append(commands, renderCommand(dir))
+			}
+			costs := measure(b, 5, commands...)
+			b.ReportMetric(costs[1].milliseconds, "large-ms")
+			b.ReportMetric(costs[1].mebibytes, "large-MiB")
+			b.ReportMetric(costs[1].milliseconds/costs[0].milliseconds, "time-ratio")
+			b.ReportMetric(costs[1].mebibytes/costs[0].mebibytes, "memory-ratio")
+		})
+	}
+}
