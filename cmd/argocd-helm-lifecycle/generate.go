@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -49,9 +48,6 @@ func guarded[T any](work func(plugin.Settings) (T, error)) (none T, _ error) {
 	settings, err := plugin.ReadSettings(os.Getenv)
 	if err != nil {
 		return none, err
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
 	}
 	return guard.Run(settings.RenderTimeout, settings.MemoryLimit, func() (T, error) { return work(settings) })
 }
