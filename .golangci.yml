@@ -51,6 +51,8 @@ linters:
       require-specific: true
     thelper:
       test: {begin: false}
+      benchmark: {begin: false}
+      tb: {name: false}
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -22,11 +22,11 @@ func (s *site) adopt(force bool) (Adopted, error) {
 func (s *site) describe() string {
 	releases, err := Describe(s.t.Context(), s.store(), s.application())
 	must(s.t, err)
-	text := fmt.Sprint("next ", releases[0].Next.Event, " ", releases[0].Next.Revision)
+	parts := []string{fmt.Sprint("next ", releases[0].Next.Event, " ", releases[0].Next.Revision)}
 	for _, r := range releases[0].Revisions {
-		text += fmt.Sprint(", ", r.Number, " ", r.Operation, " ", r.State)
+		parts = append(parts, fmt.Sprint(r.Number, " ", r.Operation, " ", r.State))
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 func TestAdoptFromNativeArgoCD(t *testing.T) {

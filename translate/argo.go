@@ -110,7 +110,7 @@ func (i *Item) annotations() map[string]string {
 		addOption(annotations, argoSync, "ServerSideApply=true")
 	}
 	if i.Held {
-		annotations[HeldAnnotation] = i.run.Held.String()
+		annotations[HeldAnnotation] = i.run.String()
 	}
 	return annotations
 }

@@ -80,12 +80,8 @@ func (p *Plan) mapDeletePolicies() error {
 // protect keeps what Helm would keep, and lets large objects be applied.
 func (p *Plan) protect() error {
 	for _, i := range p.Items {
-		keep := Kept(i.Object)
-		if i.Role == Resource {
-			i.Permanent = i.Permanent || keep || i.Object.FromCRDs
-		} else if i.Role == HelmHook {
-			i.Stays = i.Stays || keep
-		}
+		i.Permanent = i.Permanent || i.Role == Resource && (Kept(i.Object) || i.Object.FromCRDs)
+		i.Stays = i.Stays || i.Role == HelmHook && Kept(i.Object)
 		i.serverSide = oversized(i.Object.Text)
 	}
 	return nil

@@ -95,7 +95,7 @@ func syncSteps(plan *translate.Plan) []Step {
 		groups[p] = append(groups[p], i)
 	}
 	slices.SortFunc(places, func(a, b place) int {
-		return cmp.Or(a.Position.Compare(b.Position), slices.Index(stages, a.stage)-slices.Index(stages, b.stage), a.step-b.step)
+		return cmp.Or(a.Compare(b.Position), slices.Index(stages, a.stage)-slices.Index(stages, b.stage), a.step-b.step)
 	})
 	steps := make([]Step, len(places))
 	for n, p := range places {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -183,8 +184,8 @@ func (p *Parameters) Validate() error {
 	check(p.AdoptRevision >= 0 && p.AdoptRevision <= maxAdoptRevision, "parameter adopt-revision must be a revision number, as `helm history` shows it")
 	check(p.RevisionTrigger == TriggerChange || p.RevisionTrigger == TriggerCommit,
 		"parameter revision-trigger must be %s or %s, not %q", TriggerChange, TriggerCommit, p.RevisionTrigger)
-	pulled := p.Chart != ""
-	check(pulled == (p.ChartRepo != "") && pulled == (p.ChartVersion != ""), "parameters chart, chart-repo and chart-version go together: set all three or none")
+	pull := []string{p.Chart, p.ChartRepo, p.ChartVersion}
+	check(!slices.Contains(pull, "") || cmp.Or(pull...) == "", "parameters chart, chart-repo and chart-version go together: set all three or none")
 	return errors.Join(faults...)
 }
 

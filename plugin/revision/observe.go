@@ -103,7 +103,7 @@ func (l *Ledger) foldRecord(sync *Sync) {
 		if v.Deferred {
 			v.Floor = max(v.Floor, r.Number)
 		}
-		if builds := len(sync.Applied)+len(sync.AppliedHooks) > 0 || r.Number > v.Floor; builds && !(v.Deferred && sync.Running) {
+		if builds := len(sync.Applied)+len(sync.AppliedHooks) > 0 || r.Number > v.Floor; builds && (!v.Deferred || !sync.Running) {
 			l.startOver()
 		}
 	}

@@ -51,9 +51,9 @@ func (c *Cache) Count(ctx context.Context) (map[string]int, error) {
 func (c *Cache) scan(ctx context.Context, pattern string, visit func(app, key string)) error {
 	start := c.prefix + "mfst|"
 	keys := c.client.Scan(ctx, 0, literal(start)+pattern, scanCount).Iterator()
-	for keys.Next(ctx) {
-		if fields := strings.SplitN(strings.TrimPrefix(keys.Val(), start), "|", 3); len(fields) == 3 {
-			visit(fields[1], keys.Val())
+	for key := range keys.Vals(ctx) {
+		if fields := strings.SplitN(strings.TrimPrefix(key, start), "|", 3); len(fields) == 3 {
+			visit(fields[1], key)
 		}
 	}
 	return keys.Err()
