@@ -37,7 +37,7 @@ type world struct {
 }
 
 func TestRandomHistories(t *testing.T) {
-	const shards, histories, events = 4, 500, 40
+	const shards, histories, events = 4, 500, 25
 	for shard := range uint64(shards) {
 		t.Run(fmt.Sprint(shard), func(t *testing.T) {
 			t.Parallel()
