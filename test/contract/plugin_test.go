@@ -45,7 +45,10 @@ func TestAnnouncedDefaultsAreAccepted(t *testing.T) {
 			t.Errorf("%s is announced as %q, want %q", name, shapes[name], want)
 		}
 	}
-	if given, absent := rendered(t, newApplication(t, parameters...)), rendered(t, newApplication(t)); !reflect.DeepEqual(given, absent) {
+	app := newApplication(t)
+	absent := rendered(t, app)
+	app.Spec.Source.Plugin.Parameters = parameters
+	if given := rendered(t, app); !reflect.DeepEqual(given, absent) {
 		t.Errorf("with the defaults given:\n%v\nwith none:\n%v", given, absent)
 	}
 }
