@@ -41,6 +41,7 @@ type Server struct {
 
 // New serves until the test ends.
 func New(t testing.TB) *Server {
+	t.Helper()
 	s := &Server{t: t, objects: map[string]*unstructured.Unstructured{}, refusal: map[string]int{}}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
