@@ -14,7 +14,7 @@ import (
 )
 
 var controllers = []string{
-	"clusterrole-aggregation", "daemonset", "deployment", "garbagecollector", "job", "namespace",
+	"clusterrole-aggregation", "daemonset", "deployment", "disruption", "garbagecollector", "job", "namespace",
 	"pvc-protection", "replicaset", "serviceaccount", "statefulset", "ttl-after-finished",
 }
 
