@@ -54,6 +54,11 @@ func (a *Application) showsPreview() bool {
 	return slices.ContainsFunc(a.State.Resources, func(r resource) bool { return r.Kind == translate.PreviewKind })
 }
 
+// AwaitsInstall reports that generate is refusing a change until the running install has ended.
+func (a *Application) AwaitsInstall() bool {
+	return a.busyWith() != nil && a.hasCondition("ComparisonError", revision.ErrInstalling.Error())
+}
+
 // Releases returns the plugin's releases that the spec or the status names.
 func (a *Application) Releases() []string {
 	sources, resources := a.Sources(), a.State.Resources

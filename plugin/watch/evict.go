@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	checkEvery  = 2 * time.Second
-	reportEvery = 30 * time.Second
+	refusalsEvery = 200 * time.Millisecond
+	checkEvery    = 2 * time.Second
+	reportEvery   = 30 * time.Second
 )
 
 // repeats are when an eviction is done again, since a render that was under way
@@ -91,6 +92,19 @@ func (w *Watcher) evictBatch(ctx context.Context, batch map[string]time.Time) er
 	return nil
 }
 
+// evictRefusals keeps Argo CD from counting three failures, after which it
+// answers with the cached error. Its one refresh at the end of the install can
+// come before the eviction for that, and the change would wait for the next poll.
+func (w *Watcher) evictRefusals(ctx context.Context) {
+	for wait := refusalsEvery; pause(ctx, wait); {
+		start := time.Now()
+		if names := w.names(func(app *tracked) bool { return app.refused }); len(names) > 0 {
+			_, _ = w.cache.Evict(ctx, names) // checkRedis reports an outage
+		}
+		wait = max(refusalsEvery, 10*time.Since(start)) // so a large Redis is not kept scanning
+	}
+}
+
 func (w *Watcher) noteCached(keys map[string]int) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
@@ -150,8 +164,8 @@ func (w *Watcher) report(ctx context.Context) {
 		w.noteCached(keys)
 		report := store.Report{
 			Time:         time.Now(),
-			Applications: w.count(func(*tracked) bool { return true }),
-			Cached:       w.count(func(app *tracked) bool { return app.cached }),
+			Applications: len(w.names(func(*tracked) bool { return true })),
+			Cached:       len(w.names(func(app *tracked) bool { return app.cached })),
 		}
 		if err != nil {
 			report.Error = err.Error()
@@ -165,13 +179,13 @@ func (w *Watcher) report(ctx context.Context) {
 	}
 }
 
-func (w *Watcher) count(match func(*tracked) bool) (n int) {
+func (w *Watcher) names(match func(*tracked) bool) (names []string) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	for _, app := range w.apps {
+	for name, app := range w.apps {
 		if match(app) {
-			n++
+			names = append(names, name)
 		}
 	}
-	return n
+	return names
 }

@@ -39,10 +39,10 @@ func newMetrics(w *Watcher) *metrics {
 		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
 	gauge("applications", "Applications that name the plugin.", func() float64 {
-		return float64(w.count(func(app *tracked) bool { return app.ours }))
+		return float64(len(w.names(func(app *tracked) bool { return app.ours })))
 	})
 	gauge("cached_applications", "Applications of any kind of which a key has been seen in Redis.", func() float64 {
-		return float64(w.count(func(app *tracked) bool { return app.cached }))
+		return float64(len(w.names(func(app *tracked) bool { return app.cached })))
 	})
 	gauge("oldest_pending_seconds", "How long the oldest eviction has been waiting.", func() float64 {
 		if since := m.busySince.Load(); since != 0 {
@@ -54,7 +54,7 @@ func newMetrics(w *Watcher) *metrics {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	// An outage of Redis leaves watch healthy: a restart would lose what it has yet to do.
 	mux.HandleFunc("GET /healthz", func(out http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(out, "ok, %d Applications\n", w.count(func(app *tracked) bool { return app.ours }))
+		fmt.Fprintf(out, "ok, %d Applications\n", len(w.names(func(app *tracked) bool { return app.ours })))
 	})
 	m.handler = mux
 	return m

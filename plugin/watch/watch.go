@@ -56,6 +56,8 @@ type tracked struct {
 	marks    application.Marks
 	lastSync time.Time
 	verdicts string
+	// refused is set while a change waits for the install.
+	refused bool
 	// cached is set once a key of the Application has been seen in Redis.
 	cached bool
 }
@@ -84,7 +86,8 @@ func (w *Watcher) Run(ctx context.Context, listen string) error {
 	group.Go(func() error { return w.metrics.serve(ctx, listen) })
 	context.AfterFunc(ctx, w.folds.ShutDown)
 	for _, loop := range []func(context.Context){
-		w.follow, w.evictDue, w.catchUp, w.checkRedis, w.report, w.sweep, w.foldNext, w.foldNext, w.foldNext, w.foldNext,
+		w.follow, w.evictDue, w.evictRefusals, w.catchUp, w.checkRedis, w.report, w.sweep,
+		w.foldNext, w.foldNext, w.foldNext, w.foldNext,
 	} {
 		group.Go(func() error {
 			loop(ctx)
@@ -98,7 +101,7 @@ func (w *Watcher) Run(ctx context.Context, listen string) error {
 func (w *Watcher) changed(app *application.Application, first bool) {
 	name, now := app.Instance(w.store.Client.Namespace), tracked{ours: app.UsesPlugin(), lastSync: app.LastSync()}
 	if now.ours {
-		now.marks = app.Marks()
+		now.marks, now.refused = app.Marks(), app.AwaitsInstall()
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"errors"
+	"strings"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,6 +62,30 @@ func TestRetriedInstallStaysAnInstall(t *testing.T) {
 	wantEqual(t, "the key", app.secret("key"), key)
 	wantEqual(t, "the password", app.secret("database"), password)
 	app.wantUndisturbed()
+}
+
+func TestCommitDuringInstall(t *testing.T) {
+	t.Parallel()
+	app := automated(t)
+	app.commitValues("seed: await test")
+	app.save()
+	app.waitForStart("seed")
+	installing := app.snapshot()
+
+	app.commitValues("version: 2")
+	for range 6 { // Argo CD would answer the fourth from its cache of errors
+		time.Sleep(time.Second)
+		err := app.refresh("normal")
+		if wantError(t, err, "the install is still running"); strings.Contains(err.Error(), "(cached)") {
+			t.Fatal(err)
+		}
+	}
+	app.journal.signal("test")
+
+	eventually(t, func() error { return app.refresh("normal") })
+	must(t, app.autoSync())
+	app.wantRan("seed migrate")
+	app.wantLeft(installing, upgradedVault)
 }
 
 // orphaned installs the vault chart by automatic sync, and deletes the Application alone.
