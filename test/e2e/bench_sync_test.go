@@ -7,10 +7,6 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // beyondNative are the charts of the corpus that native Argo CD cannot install with its default options.
@@ -28,11 +24,6 @@ var syncValues = map[string]string{
 
 // BenchmarkSync times first installs, from the request to the end of the operation.
 func BenchmarkSync(b *testing.B) {
-	// Without this, Argo CD fails the charts with many CRDs, natively too.
-	patch, err := yaml.ToJSON([]byte(shippedManifest(b, "samples/crd-health.yaml")))
-	must(b, err)
-	_, err = shared.api.CoreV1().ConfigMaps(argoNamespace).Patch(b.Context(), "argocd-cm", types.MergePatchType, patch, metav1.PatchOptions{})
-	must(b, err)
 	all := ratios{}
 	for _, name := range corpus(b) {
 		if slices.Contains(beyondNative, name) {

@@ -21,6 +21,7 @@ const caseSection = "case"
 type testCase struct {
 	Parameters parameters `json:"parameters"`
 	NoHelm     string     `json:"noHelm"`
+	Alone      string     `json:"alone"`
 	Steps      []step     `json:"steps"`
 }
 
@@ -41,15 +42,26 @@ type deployer interface {
 
 func TestCases(t *testing.T) {
 	t.Parallel()
+	playCases(t, false)
+}
+
+func TestCasesAlone(t *testing.T) { playCases(t, true) }
+
+func playCases(t *testing.T, alone bool) {
 	files, err := filepath.Glob(filepath.Join("testdata", "cases", "*.txtar"))
 	must(t, err)
 	if len(files) == 0 {
 		t.Fatal("there are no cases")
 	}
 	for _, file := range files {
+		archive, c := readCase(t, file)
+		if alone != (c.Alone != "") {
+			continue
+		}
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
-			t.Parallel()
-			archive, c := readCase(t, file)
+			if !alone {
+				t.Parallel()
+			}
 			var oracle []inventory
 			if c.NoHelm == "" && !t.Run("helm", func(t *testing.T) { oracle = c.playHelm(newRelease(t, archive)) }) {
 				return

@@ -48,7 +48,8 @@
 //	    fail, fail-once      fail always, or on the first run
 //
 // The section "case" has the plugin's "parameters", "noHelm" with a reason if
-// Helm has no equivalent, and "steps" with these fields:
+// Helm has no equivalent, "alone" with a reason if it must not run beside
+// others, and "steps" with these fields:
 //
 //	do       deploy, delete, or refresh (an empty commit and a hard refresh)
 //	values   a new values.yaml, committed first

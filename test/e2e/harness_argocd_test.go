@@ -24,6 +24,9 @@ func (c *cluster) startArgoCD() error {
 	if err := c.api.apply(argoNamespace, string(settings)); err != nil {
 		return err
 	}
+	if err := c.correctCRDHealth(); err != nil {
+		return err
+	}
 	c.redisPort, c.argoPort = newPort(), newPort()
 	if err := c.startRedis(); err != nil {
 		return err
@@ -48,6 +51,19 @@ func (c *cluster) startArgoCD() error {
 		"--metrics-port="+controllerMetrics.String(), "--commit-server="+nowhere.address(),
 	)...), controllerMetrics.accepts)
 	return err
+}
+
+// correctCRDHealth does as the manual says for this version of Argo CD.
+func (c *cluster) correctCRDHealth() error {
+	patch, err := os.ReadFile(filepath.Join(repositoryRoot, "manifests", "samples", "crd-health.yaml"))
+	if err != nil {
+		return err
+	}
+	return c.api.apply(argoNamespace, `
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}
+`+string(patch))
 }
 
 // argoComponent runs the argocd binary as one of its servers.

@@ -99,12 +99,24 @@ func orphaned(t *testing.T) (*application, snapshot) {
 	return app, app.snapshot()
 }
 
+// remake waits for the first comparison, whose error only a later refresh clears.
+func (a *application) remake() {
+	a.t.Helper()
+	a.save()
+	a.until(func(live *applicationObject) error {
+		if live.Status.Sync.Status == "" {
+			return errors.New("it has not been compared")
+		}
+		return nil
+	})
+}
+
 func TestApplicationMadeAgain(t *testing.T) {
 	t.Parallel()
 	t.Run("unchanged", func(t *testing.T) {
 		t.Parallel()
 		app, installed := orphaned(t)
-		app.save()
+		app.remake()
 		app.wantUndisturbed()
 		app.wantRan("")
 		app.wantLeft(installed, untouchedVault)
@@ -113,7 +125,7 @@ func TestApplicationMadeAgain(t *testing.T) {
 		t.Parallel()
 		app, installed := orphaned(t)
 		app.commitValues("version: 2")
-		app.save()
+		app.remake()
 		must(t, app.autoSync())
 		app.wantRan("migrate")
 		app.wantLeft(installed, upgradedVault)
@@ -122,7 +134,7 @@ func TestApplicationMadeAgain(t *testing.T) {
 		t.Parallel()
 		app, installed := orphaned(t)
 		app.replaceNamespace()
-		app.save()
+		app.remake()
 		must(t, app.autoSync())
 		app.wantRan("seed")
 		app.wantLeft(installed, inventory{"Secret/key": "replaced", "Secret/database": "replaced"})
