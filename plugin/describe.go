@@ -36,7 +36,7 @@ type Revision struct {
 	Stored    bool               `json:"stored"`
 	Chart     string             `json:"chart,omitempty"`
 	Commit    string             `json:"commit,omitempty"`
-	Rendered  time.Time          `json:"rendered,omitzero"`
+	StoredAt  time.Time          `json:"storedAt,omitzero"`
 }
 
 // Describe reads an Application's releases, and changes nothing. For one that
@@ -107,7 +107,7 @@ func (d *Description) addRevisions(ctx context.Context, s store.Store, uses []re
 				return err
 			}
 			if entry != nil {
-				line.Stored, line.Chart, line.Commit, line.Rendered, d.Lookups = true, entry.Chart, entry.Commit, stored[i].Created, entry.Lookups
+				line.Stored, line.Chart, line.Commit, line.StoredAt, d.Lookups = true, entry.Chart, entry.Commit, stored[i].Created, entry.Lookups
 			}
 		}
 		if line.Stored || line.State == deployed || n == len(uses)-1 {

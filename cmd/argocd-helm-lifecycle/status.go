@@ -56,13 +56,13 @@ func printReleases(w io.Writer, releases []*plugin.Description) error {
 		for _, lookup := range d.Lookups {
 			fmt.Fprintf(out, "\t%s\n", lookup)
 		}
-		fmt.Fprintln(out, "\nREVISION\tOPERATION\tSTATE\tCHART\tCOMMIT\tRENDERED")
+		fmt.Fprintln(out, "\nREVISION\tOPERATION\tSTATE\tCHART\tCOMMIT\tSTORED")
 		for _, r := range d.Revisions {
-			rendered := "not in the store"
+			stored := "not in the store"
 			if r.Stored {
-				rendered = r.Rendered.UTC().Format(time.RFC3339)
+				stored = r.StoredAt.UTC().Format(time.RFC3339)
 			}
-			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%.12s\t%s\n", r.Number, r.Operation, r.State, cmp.Or(r.Chart, "-"), cmp.Or(r.Commit, "-"), rendered)
+			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%.12s\t%s\n", r.Number, r.Operation, r.State, cmp.Or(r.Chart, "-"), cmp.Or(r.Commit, "-"), stored)
 		}
 	}
 	return out.Flush()
