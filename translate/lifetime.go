@@ -80,8 +80,12 @@ func (p *Plan) mapDeletePolicies() error {
 // protect keeps what Helm would keep, and lets large objects be applied.
 func (p *Plan) protect() error {
 	for _, i := range p.Items {
-		i.Permanent = i.Permanent || i.Role == Resource && (Kept(i.Object) || i.Object.FromCRDs)
-		i.Stays = i.Stays || i.Role == HelmHook && Kept(i.Object)
+		switch keep := Kept(i.Object); {
+		case i.Role == Resource && (keep || i.Object.FromCRDs):
+			i.Permanent = true
+		case i.Role == HelmHook && keep:
+			i.Stays = true
+		}
 		i.serverSide = oversized(i.Object.Text)
 	}
 	return nil

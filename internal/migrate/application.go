@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"argocd-helm-lifecycle/plugin/application"
 )
 
 const (
 	kindApplication    = "Application"
 	kindApplicationSet = "ApplicationSet"
-	pluginName         = "helm-lifecycle"
+	pluginName         = application.PluginName
 )
 
 // A converter converts one object, all of it or nothing.

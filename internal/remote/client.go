@@ -68,6 +68,11 @@ func (c *Client) Chart(ctx context.Context, repository, name, version string) ([
 	return archive, nil
 }
 
+// IsFileURL reports whether File can take an address.
+func IsFileURL(address string) bool {
+	return strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
+}
+
 // File returns the file at an http(s):// URL. It is never cached: nothing says
 // which content to expect.
 func (c *Client) File(ctx context.Context, url string) ([]byte, error) {
@@ -79,7 +84,7 @@ func (c *Client) File(ctx context.Context, url string) ([]byte, error) {
 }
 
 func (c *Client) file(ctx context.Context, address string) ([]byte, error) {
-	if !strings.HasPrefix(address, "http://") && !strings.HasPrefix(address, "https://") {
+	if !IsFileURL(address) {
 		return nil, errors.New("a values file's URL must start with https:// or http://")
 	}
 	server, err := c.open(ctx, address, "")
@@ -125,7 +130,7 @@ func (c *Client) chart(ctx context.Context, address, name, version string) ([]by
 		return nil, err
 	}
 	archive, err := c.archive(ctx, repo, name, found)
-	if err == nil && isExact(version) {
+	if err == nil && IsExact(version) {
 		found.Digest = cmp.Or(found.Digest, digest.FromBytes(archive))
 		c.cache.putPin(pinKey, found)
 	}

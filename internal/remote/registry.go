@@ -99,7 +99,7 @@ func (r *repository) findInRegistry(ctx context.Context, name, version string) (
 
 func chooseVersion(ctx context.Context, charts *orasremote.Repository, wanted string) (string, error) {
 	wanted = strings.ReplaceAll(wanted, "_", "+")
-	if isExact(wanted) {
+	if IsExact(wanted) {
 		return wanted, nil
 	}
 	versions, err := registry.Tags(ctx, charts)

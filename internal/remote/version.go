@@ -10,8 +10,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-// isExact reports whether version names one release. "1.2" is a range.
-func isExact(version string) bool {
+// IsExact reports whether version names one release. "1.2" is a range.
+func IsExact(version string) bool {
 	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
 	return err == nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/revision"
+	"argocd-helm-lifecycle/translate"
 )
 
 // AwaitingComparison begins the error by which generate asks Argo CD to look at
@@ -83,6 +84,11 @@ func (r resource) key() manifest.Key {
 	return manifest.Key{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
+// object holds the identity alone.
+func (r resource) object() manifest.Object {
+	return manifest.Object{APIVersion: strings.TrimPrefix(r.Group+"/"+r.Version, "/"), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
 // record reads the name of a release's ConfigMap, and gives none for any other resource.
 func (r resource) record(prefix, release string) revision.Record {
 	if r.Group != "" || r.Kind != "ConfigMap" {
@@ -96,9 +102,8 @@ func (r resource) isLive() bool { return r.Status == "Synced" || r.RequiresPruni
 
 // lookupWorthy leaves out what the plugin adds, and hooks that are all run and no content.
 func (r resource) lookupWorthy() bool {
-	runs := r.Kind == "Job" && r.Group == "batch" || r.Kind == "Pod" && r.Group == ""
 	return !strings.HasPrefix(r.Name, revision.RecordPrefix) && !strings.HasPrefix(r.Name, revision.AttemptPrefix) &&
-		(!runs || !r.Hook && r.HookType == "")
+		(!translate.Runs(r.object()) || !r.Hook && r.HookType == "")
 }
 
 func (a *Application) live(release string) (highest revision.Record) {
@@ -134,8 +139,7 @@ func (a *Application) Objects() []manifest.Object {
 	var objects []manifest.Object
 	for _, r := range a.State.Resources {
 		if r.lookupWorthy() {
-			apiVersion := strings.TrimPrefix(r.Group+"/"+r.Version, "/")
-			objects = append(objects, manifest.Object{APIVersion: apiVersion, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name})
+			objects = append(objects, r.object())
 		}
 	}
 	return objects

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
+
+	"argocd-helm-lifecycle/internal/remote"
 )
 
 // buildDependencies is `helm dependency build`, which native Argo CD runs only
@@ -59,8 +60,7 @@ func (s *Source) dependency(ctx context.Context, d *helmchart.Dependency, lock *
 	} else if d.Repository == "" {
 		err = errors.New("it has no repository and is not in charts/: add one or the other")
 	} else {
-		_, inexact := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
-		s.floating = s.floating || inexact != nil
+		s.floating = s.floating || !remote.IsExact(version)
 		files, err = s.pull(ctx, d.Repository, d.Name, version)
 	}
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"helm.sh/helm/v3/pkg/strvals"
 
+	"argocd-helm-lifecycle/internal/remote"
 	"argocd-helm-lifecycle/plugin/request"
 )
 
@@ -104,19 +105,15 @@ func (s *Source) assignFiles(ctx context.Context, values map[string]any) error {
 	return nil
 }
 
-func isURL(path string) bool {
-	return strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://")
-}
-
 func (s *Source) locate(path string) (string, error) {
-	if isURL(path) {
+	if remote.IsFileURL(path) {
 		return path, nil
 	}
 	return s.reader.tree.Locate(path)
 }
 
 func (s *Source) readOne(ctx context.Context, located string) (*file, error) {
-	if !isURL(located) {
+	if !remote.IsFileURL(located) {
 		data, err := s.reader.file(located)
 		return &file{Name: s.reader.tree.Name(located), Data: data}, err
 	}
@@ -138,7 +135,7 @@ func (s *Source) readAll(ctx context.Context, paths []string, ignoreMissing bool
 	var files []*file
 	for _, path := range located {
 		f, err := s.readOne(ctx, path)
-		if ignoreMissing && !isURL(path) && errors.Is(err, fs.ErrNotExist) {
+		if ignoreMissing && !remote.IsFileURL(path) && errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
@@ -162,7 +159,7 @@ func (s *Source) expandGlobs(paths []string, ignoreMissing bool) ([]string, erro
 	var all []string
 	for i, located := range named {
 		matches := []string{located}
-		if !isURL(located) && strings.ContainsAny(paths[i], "*?[") {
+		if !remote.IsFileURL(located) && strings.ContainsAny(paths[i], "*?[") {
 			var err error
 			if matches, err = doublestar.FilepathGlob(located, doublestar.WithNoFollow()); err != nil {
 				return nil, fmt.Errorf("%s: %w", paths[i], err)

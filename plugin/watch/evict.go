@@ -5,14 +5,11 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"argocd-helm-lifecycle/plugin/store"
 )
 
 const (
 	refusalsEvery = 200 * time.Millisecond
 	checkEvery    = 2 * time.Second
-	reportEvery   = 30 * time.Second
 )
 
 // repeats are when an eviction is done again, since a render that was under way
@@ -105,16 +102,6 @@ func (w *Watcher) evictRefusals(ctx context.Context) {
 	}
 }
 
-func (w *Watcher) noteCached(keys map[string]int) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	for name := range keys {
-		if app := w.apps[name]; app != nil {
-			app.cached = true
-		}
-	}
-}
-
 // startCatchUp puts the Applications that synced last first, as they are the likeliest to be stale.
 func (w *Watcher) startCatchUp() {
 	w.mutex.Lock()
@@ -155,37 +142,4 @@ func (w *Watcher) checkRedis(ctx context.Context) {
 		w.metrics.redisUp.Set(1)
 		last, down = id, false
 	}
-}
-
-// report tells doctor whether this watch sees Argo CD's cache.
-func (w *Watcher) report(ctx context.Context) {
-	for running, wait := w.awaitListing(ctx), checkEvery; running; running = pause(ctx, wait) {
-		keys, err := w.cache.Count(ctx)
-		w.noteCached(keys)
-		report := store.Report{
-			Time:         time.Now(),
-			Applications: len(w.names(func(*tracked) bool { return true })),
-			Cached:       len(w.names(func(app *tracked) bool { return app.cached })),
-		}
-		if err != nil {
-			report.Error = err.Error()
-		}
-		if err := w.store.PutReport(ctx, report); err != nil {
-			w.failed(ctx, "cannot write the report", err)
-		}
-		if wait = min(2*wait, reportEvery); report.Cached > 0 && err == nil {
-			wait = reportEvery
-		}
-	}
-}
-
-func (w *Watcher) names(match func(*tracked) bool) (names []string) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	for name, app := range w.apps {
-		if match(app) {
-			names = append(names, name)
-		}
-	}
-	return names
 }

@@ -125,8 +125,12 @@ func (f *feed) Replace(objects []any, _ string) error {
 	w.mutex.Lock()
 	gone := maps.Clone(w.apps)
 	w.mutex.Unlock()
-	first := false
-	w.listedOnce.Do(func() { first = true })
+	first := true
+	select {
+	case <-w.listed:
+		first = false
+	default:
+	}
 	for _, object := range objects {
 		app := f.decode(object)
 		delete(gone, app.Instance(w.store.Client.Namespace))

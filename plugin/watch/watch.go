@@ -37,8 +37,7 @@ type Watcher struct {
 	// wake tells the evictor that something is due.
 	wake chan struct{}
 	// listed is closed once all Applications have been seen.
-	listed     chan struct{}
-	listedOnce sync.Once
+	listed chan struct{}
 
 	mutex sync.Mutex
 	apps  map[string]*tracked
@@ -139,6 +138,17 @@ func (w *Watcher) enqueue(name string) *changes {
 		w.folds.Add(name)
 	}
 	return w.backlog[name]
+}
+
+func (w *Watcher) names(match func(*tracked) bool) (names []string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for name, app := range w.apps {
+		if match(app) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (w *Watcher) failed(ctx context.Context, what string, err error, args ...any) {
