@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -110,11 +111,18 @@ func (a *application) save() {
 func (a *application) refresh(kind string) error {
 	a.t.Helper()
 	a.patch(`{"metadata": {"annotations": {%q: %q}}}`, refreshAnnotation, kind)
+	written := time.Now()
 	live := a.until(func(live *applicationObject) error {
-		if live.Annotations[refreshAnnotation] != "" {
-			return errors.New("the refresh has not ended")
+		if live.Annotations[refreshAnnotation] == "" {
+			return nil
 		}
-		return nil
+		// The controller can overwrite the request in its own cache (writeBackToInformer).
+		// Any other write shows it the Application again.
+		if time.Since(written) > 10*time.Second {
+			written = time.Now()
+			a.patch(`{"metadata": {"annotations": {"e2e/written": %q}}}`, written.Format(time.RFC3339))
+		}
+		return errors.New("the refresh has not ended")
 	})
 	for _, condition := range live.Status.Conditions {
 		if condition.Type == "ComparisonError" || condition.Type == "InvalidSpecError" {
