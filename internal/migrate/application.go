@@ -15,7 +15,6 @@ import (
 const (
 	kindApplication    = "Application"
 	kindApplicationSet = "ApplicationSet"
-	pluginName         = application.PluginName
 )
 
 // A converter converts one object, all of it or nothing.
@@ -110,7 +109,7 @@ func (c *converter) application(app *yaml.Node) (*yaml.Node, error) {
 	return with(app, "spec", spec), nil
 }
 
-func isOurs(source *yaml.Node) bool { return text(source, "plugin", "name") == pluginName }
+func isOurs(source *yaml.Node) bool { return text(source, "plugin", "name") == application.PluginName }
 
 // inSource says which of several sources an error is about.
 func inSource(sources []*yaml.Node, i int, err error) error {

@@ -10,6 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"argocd-helm-lifecycle/plugin/application"
 )
 
 func (c *converter) toPlugin(sources []*yaml.Node) ([]*yaml.Node, error) {
@@ -110,7 +112,7 @@ func (f *forward) convert(sources []*yaml.Node) (*yaml.Node, error) {
 			return nil, fmt.Errorf("helm.%w", err)
 		}
 	}
-	plugin := mapping(str("name"), str(pluginName))
+	plugin := mapping(str("name"), str(application.PluginName))
 	if len(f.parameters) > 0 {
 		plugin = with(plugin, "parameters", sequence(f.parameters...))
 	}
