@@ -3,11 +3,16 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"os"
 	"path/filepath"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 const (
@@ -55,15 +60,16 @@ func (c *cluster) startArgoCD() error {
 
 // correctCRDHealth does as the manual says for this version of Argo CD.
 func (c *cluster) correctCRDHealth() error {
-	patch, err := os.ReadFile(filepath.Join(repositoryRoot, "manifests", "samples", "crd-health.yaml"))
+	sample, err := os.ReadFile(filepath.Join(repositoryRoot, "manifests", "samples", "crd-health.yaml"))
 	if err != nil {
 		return err
 	}
-	return c.api.apply(argoNamespace, `
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}
-`+string(patch))
+	patch, err := yaml.ToJSON(sample)
+	if err != nil {
+		return err
+	}
+	_, err = c.api.CoreV1().ConfigMaps(argoNamespace).Patch(context.Background(), "argocd-cm", types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
 }
 
 // argoComponent runs the argocd binary as one of its servers.
