@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,10 +34,17 @@ type application struct {
 
 // application describes an Application of the plugin. It does not exist until save.
 func (r *release) application(p parameters) *application {
-	a := &application{release: r, name: r.namespace, home: argoNamespace, spec: applicationSpec{
+	return r.applicationAt(argoNamespace, r.namespace, p)
+}
+
+func (r *release) applicationAt(home, name string, p parameters) *application {
+	a := &application{release: r, name: name, home: home, spec: applicationSpec{
 		Project: "default", Source: r.pluginSource(p), Destination: destination{localServer, r.namespace},
 	}}
+	var reviving sync.WaitGroup
+	reviving.Go(func() { a.reviveRefreshes(r.t.Context()) })
 	r.t.Cleanup(func() {
+		reviving.Wait()
 		if live, err := a.get(); err == nil {
 			if r.t.Failed() {
 				r.t.Logf("Application %s:\n%s", a.name, live.Status)
@@ -111,18 +119,11 @@ func (a *application) save() {
 func (a *application) refresh(kind string) error {
 	a.t.Helper()
 	a.patch(`{"metadata": {"annotations": {%q: %q}}}`, refreshAnnotation, kind)
-	written := time.Now()
 	live := a.until(func(live *applicationObject) error {
-		if live.Annotations[refreshAnnotation] == "" {
-			return nil
+		if live.Annotations[refreshAnnotation] != "" {
+			return errors.New("the refresh has not ended")
 		}
-		// The controller can overwrite the request in its own cache (writeBackToInformer).
-		// Any other write shows it the Application again.
-		if time.Since(written) > 10*time.Second {
-			written = time.Now()
-			a.patch(`{"metadata": {"annotations": {"e2e/written": %q}}}`, written.Format(time.RFC3339))
-		}
-		return errors.New("the refresh has not ended")
+		return nil
 	})
 	for _, condition := range live.Status.Conditions {
 		if condition.Type == "ComparisonError" || condition.Type == "InvalidSpecError" {
@@ -130,6 +131,29 @@ func (a *application) refresh(kind string) error {
 		}
 	}
 	return nil
+}
+
+// reviveRefreshes writes to the Application while a refresh stands unanswered,
+// whoever asked for it. The controller can overwrite the request in its own
+// cache (writeBackToInformer), and any other write shows it the request again.
+func (a *application) reviveRefreshes(ctx context.Context) {
+	for seen := ""; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(10 * time.Second):
+		}
+		live, err := a.get()
+		if err != nil {
+			continue
+		}
+		if live.Annotations[refreshAnnotation] != "" && live.ResourceVersion == seen {
+			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"e2e/written": %q}}}`, seen)
+			_, err := a.client().Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{})
+			a.t.Logf("wrote to %s, whose refresh is unanswered (error: %v)", a.name, err)
+		}
+		seen = live.ResourceVersion
+	}
 }
 
 // deploy brings the newest commit and spec to the cluster.

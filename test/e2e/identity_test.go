@@ -186,8 +186,7 @@ func TestApplicationInAnotherNamespace(t *testing.T) {
 
 	// A namesake in Argo CD's own namespace is installed already, and must not be mistaken for it.
 	namesake, _ := installVault(t)
-	app := releaseOf(t, "vault").application(nil)
-	app.home, app.name = teamNamespace, namesake.name
+	app := releaseOf(t, "vault").applicationAt(teamNamespace, namesake.name, nil)
 	must(t, app.deploy())
 	app.wantRan("seed")
 	if app.secret("database") == namesake.secret("database") {
