@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"argocd-helm-lifecycle/internal/doctor"
+	"argocd-helm-lifecycle/internal/command/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"argocd-helm-lifecycle/internal/timeline"
+	"argocd-helm-lifecycle/internal/command/plan"
 	"argocd-helm-lifecycle/plugin"
 )
 
@@ -21,13 +21,13 @@ func newPlanCommand() *cobra.Command {
 		Example: `  argocd-helm-lifecycle plan shop charts/shop -f production.yaml
   argocd-helm-lifecycle plan charts/shop --event delete -o mermaid`,
 		RunE: func(command *cobra.Command, args []string) error {
-			t, err := guarded(func(settings plugin.Settings) (*timeline.Timeline, error) {
+			t, err := guarded(func(settings plugin.Settings) (*plan.Timeline, error) {
 				settings.Image = cmp.Or(settings.Image, "argocd-helm-lifecycle") // a timeline does not show it
 				offline, err := chart.load(command.Context(), args, command.InOrStdin(), settings)
 				if err != nil {
 					return nil, err
 				}
-				return timeline.Build(offline, chart.revision, chart.event)
+				return plan.Build(offline, chart.revision, chart.event)
 			})
 			if err != nil {
 				return err

@@ -1,5 +1,5 @@
-// Package timeline explains a translate.Plan to people, and compares it with native Argo CD.
-package timeline
+// Package plan explains a translate.Plan to people, and compares it with native Argo CD.
+package plan
 
 import (
 	"cmp"
