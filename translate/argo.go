@@ -6,12 +6,14 @@ import (
 	"strconv"
 	"strings"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 const (
-	argoHook    = "argocd.argoproj.io/hook"
-	argoPolicy  = "argocd.argoproj.io/hook-delete-policy"
+	argoHook    = hook.ArgoPhasesAnnotation
+	argoPolicy  = hook.ArgoPolicyAnnotation
 	argoWave    = "argocd.argoproj.io/sync-wave"
 	argoSync    = "argocd.argoproj.io/sync-options"
 	argoCompare = "argocd.argoproj.io/compare-options"
@@ -20,10 +22,8 @@ const (
 )
 
 func argoPhasesOf(o manifest.Object) (phases []Phase) {
-	if list, found := o.Annotations[argoHook]; found {
-		for _, word := range split(list) {
-			phases = append(phases, Phase(word))
-		}
+	for _, word := range hook.ArgoPhases(o) {
+		phases = append(phases, Phase(word))
 	}
 	return phases
 }
@@ -83,8 +83,8 @@ func (i *Item) annotations() map[string]string {
 	annotations := map[string]string{}
 	maps.Copy(annotations, i.Object.Annotations)
 	// Argo CD would still act on Helm's.
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, helmHook) })
-	wasHook := i.hook.events != nil
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, manifest.HookPrefix) })
+	wasHook := i.hook.Events != nil
 	if wasHook {
 		delete(annotations, argoHook)
 		delete(annotations, argoPolicy)
@@ -96,7 +96,9 @@ func (i *Item) annotations() map[string]string {
 		}
 		annotations[argoPolicy] = i.Cleanup.String()
 	}
-	if i.Wave != argoWaveOf(i.Object) || wasHook && i.Wave != 0 {
+	moved := i.Wave != argoWaveOf(i.Object)
+	lostItsWave := wasHook && i.Wave != 0
+	if moved || lostItsWave {
 		annotations[argoWave] = strconv.Itoa(i.Wave)
 	}
 	if i.Permanent {
@@ -110,7 +112,7 @@ func (i *Item) annotations() map[string]string {
 		addOption(annotations, argoSync, "ServerSideApply=true")
 	}
 	if i.Held {
-		annotations[HeldAnnotation] = i.run.String()
+		annotations[protocol.HeldAnnotation] = i.run.String()
 	}
 	return annotations
 }
@@ -121,7 +123,7 @@ func addOption(annotations map[string]string, key, option string) {
 	switch given := strings.TrimSpace(annotations[key]); {
 	case given == "":
 		annotations[key] = option
-	case !slices.ContainsFunc(split(given), func(o string) bool { return o == name || strings.HasPrefix(o, name+"=") }):
+	case !slices.ContainsFunc(hook.Split(given), func(o string) bool { return o == name || strings.HasPrefix(o, name+"=") }):
 		annotations[key] = given + "," + option
 	}
 }

@@ -56,7 +56,8 @@ func namesClaim(value any, name string) bool {
 	switch value := value.(type) {
 	case manifest.Fields:
 		for key, child := range value {
-			if key == "claimName" && child == name || namesClaim(child, name) {
+			named := key == "claimName" && child == name
+			if named || namesClaim(child, name) {
 				return true
 			}
 		}

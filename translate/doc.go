@@ -12,4 +12,6 @@
 // annotations. Nothing here does I/O. How a plain resource is annotated depends
 // on the revision alone, never on the event, or an Application would go out of
 // sync when its install finished.
+//
+// It may import the packages of internal, apart from internal/command.
 package translate

@@ -1,36 +1,17 @@
 package translate
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"argocd-helm-lifecycle/internal/manifest"
-)
-
-// What package sequence finds on a held hook.
-const (
-	// HeldAnnotation carries Held as JSON until the hook is released.
-	HeldAnnotation = "helm-lifecycle/held"
-	// Gate is the scheduling gate of a held Pod.
-	Gate = "helm-lifecycle/held"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 // startAllowance is added to deadlines, for the sequence Job's pod to start and restart.
 const startAllowance = 10 * time.Minute
-
-// Held is the part of a Job's own spec that holding it replaces.
-type Held struct {
-	Parallelism *int64 `json:"parallelism,omitempty"`
-	Deadline    *int64 `json:"activeDeadlineSeconds,omitempty"`
-}
-
-func (h Held) String() string {
-	text, _ := json.Marshal(h) // two numbers
-	return string(text)
-}
 
 // holdable is false for a Pod that names its node, which may have no scheduling gate.
 func (i *Item) holdable() bool { return i.Runs() && i.run.NodeName == "" }
@@ -39,7 +20,7 @@ func (i *Item) holdable() bool { return i.Runs() && i.run.NodeName == "" }
 func (i *Item) hold(spec manifest.Fields) {
 	if i.Object.Kind == "Pod" {
 		gates, _ := spec["schedulingGates"].([]any)
-		spec["schedulingGates"] = append(gates, manifest.Fields{"name": Gate})
+		spec["schedulingGates"] = append(gates, manifest.Fields{"name": protocol.HeldGate})
 		return
 	}
 	if i.run.Parallelism == nil && i.run.Completions == nil {
@@ -55,7 +36,8 @@ func (p *Plan) chain(steps [][]*Item, phase Phase, wave, n int) error {
 	var runs [][]*Item
 	for _, step := range steps {
 		place([][]*Item{step}, phase, wave)
-		if step = slices.DeleteFunc(slices.Clone(step), func(i *Item) bool { return !i.Runs() }); len(step) > 0 {
+		step = slices.DeleteFunc(slices.Clone(step), func(i *Item) bool { return !i.Runs() })
+		if len(step) > 0 {
 			runs = append(runs, step)
 		}
 	}

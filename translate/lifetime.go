@@ -5,7 +5,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/hook"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 const (
@@ -18,24 +19,20 @@ const (
 
 // runSpec is the part of a Job's or Pod's spec that translation depends on.
 type runSpec struct {
-	Held
+	protocol.Held
 	TTL         *int64 `json:"ttlSecondsAfterFinished"`
 	Completions *int64 `json:"completions"`
 	NodeName    string `json:"nodeName"`
-}
-
-// IsWorkload reports whether an object makes pods.
-func IsWorkload(o manifest.Object) bool {
-	group := manifest.Group(o.APIVersion)
-	return group == "batch" || group == "apps" && o.Kind != "ControllerRevision" || o.Is("", "Pod") || o.Is("", "ReplicationController")
 }
 
 // makeDefinitionsPermanent turns hook CRDs and Namespaces into resources.
 // Every Argo CD policy can delete a hook, and all that it contains with it.
 func (p *Plan) makeDefinitionsPermanent() error {
 	p.hooks = slices.DeleteFunc(p.hooks, func(h *Item) bool {
-		definition := h.Object.Is("apiextensions.k8s.io", "CustomResourceDefinition") || h.Object.Is("", "Namespace") && !h.hook.has("hook-succeeded")
-		if !definition || slices.Equal(h.hook.events, []string{"test"}) && !p.Options.Tests {
+		lastingNamespace := h.Object.Is("", "Namespace") && !h.hook.Has(hook.Succeeded)
+		definition := h.Object.Is("apiextensions.k8s.io", "CustomResourceDefinition") || lastingNamespace
+		unusedTest := slices.Equal(h.hook.Events, []string{"test"}) && !p.Options.Tests
+		if !definition || unusedTest {
 			return false
 		}
 		h.Role, h.Permanent, h.early = Resource, true, true
@@ -52,13 +49,13 @@ func (p *Plan) makeDefinitionsPermanent() error {
 
 func (p *Plan) mapDeletePolicies() error {
 	for _, i := range p.withRole(HelmHook) {
-		succeeded := i.hook.has("hook-succeeded")
+		succeeded := i.hook.Has(hook.Succeeded)
 		if !i.Runs() {
 			// It cannot fail, so Helm counts it as succeeded when a later hook
 			// does. With no policy at all, Argo CD assumes BeforeHookCreation.
-			i.Cleanup = Cleanup{BeforeCreation: i.hook.has("before-hook-creation") || !succeeded, OnSuccess: succeeded, OnFailure: succeeded}
+			i.Cleanup = Cleanup{BeforeCreation: i.hook.Has(hook.BeforeCreation) || !succeeded, OnSuccess: succeeded, OnFailure: succeeded}
 			// What post-delete needs is made again then, and Argo CD 2 fails if it is there.
-			i.Stays = !succeeded && !IsWorkload(i.Object) && !i.hook.in(PostDelete, Delete)
+			i.Stays = !succeeded && !hook.IsWorkload(i.Object) && !i.takesPart(PostDelete, Delete)
 			continue
 		}
 		var object struct {
@@ -68,11 +65,12 @@ func (p *Plan) mapDeletePolicies() error {
 			return i.Object.Errorf("its parallelism, completions, activeDeadlineSeconds and ttlSecondsAfterFinished must be whole numbers, with no quotes")
 		}
 		i.run = object.Spec
-		if i.dropTTL = i.run.TTL != nil && *i.run.TTL < shortTTL; i.dropTTL {
+		i.dropTTL = i.run.TTL != nil && *i.run.TTL < shortTTL
+		if i.dropTTL {
 			i.note("its short TTL becomes deletion on success")
 		}
 		// A leftover Job cannot be applied over, so it would block every later sync.
-		i.Cleanup = Cleanup{BeforeCreation: true, OnSuccess: succeeded || i.dropTTL, OnFailure: i.hook.has("hook-failed")}
+		i.Cleanup = Cleanup{BeforeCreation: true, OnSuccess: succeeded || i.dropTTL, OnFailure: i.hook.Has(hook.Failed)}
 	}
 	return nil
 }
@@ -80,11 +78,11 @@ func (p *Plan) mapDeletePolicies() error {
 // protect keeps what Helm would keep, and lets large objects be applied.
 func (p *Plan) protect() error {
 	for _, i := range p.Items {
-		switch keep := Kept(i.Object); {
-		case i.Role == Resource && (keep || i.Object.FromCRDs):
-			i.Permanent = true
-		case i.Role == HelmHook && keep:
-			i.Stays = true
+		switch keep := hook.Kept(i.Object); i.Role {
+		case Resource:
+			i.Permanent = i.Permanent || keep || i.Object.FromCRDs
+		case HelmHook:
+			i.Stays = i.Stays || keep
 		}
 		i.serverSide = oversized(i.Object.Text)
 	}

@@ -99,3 +99,18 @@ func TestSequenceJob(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInstallThatResumesRunsOnlyItsPostHooks(t *testing.T) {
+	objects := translated(t, `{apiVersion: v1, kind: Secret, metadata: {name: key, annotations: {helm.sh/hook: pre-install}}}
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: account, annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded}}}
+{apiVersion: batch/v1, kind: Job, metadata: {name: before, annotations: {helm.sh/hook: pre-install}}}
+{apiVersion: batch/v1, kind: Job, metadata: {name: both, annotations: {helm.sh/hook: "pre-install,post-install"}}}`,
+		"install", func(o *translate.Options) { o.Resumes = true })
+	var names []string
+	for _, o := range objects {
+		names = append(names, o.Name)
+	}
+	if want := []string{"account", "both", "record", "attempt"}; !slices.Equal(names, want) {
+		t.Errorf("got %v, want %v", names, want)
+	}
+}

@@ -42,7 +42,7 @@ func (p *Plan) separateRuns() error {
 	// A sync of any event may have left a Job, which Argo CD would take for a delete hook that has run.
 	syncs := map[manifest.Key]bool{}
 	for _, h := range p.hooks {
-		if h.hook.everIn(Pre) || h.hook.everIn(Post) || h.hook.everIn(Test) {
+		if h.everTakesPart(Pre) || h.everTakesPart(Post) || h.everTakesPart(Test) {
 			syncs[p.key(h)] = true
 		}
 	}
@@ -60,8 +60,8 @@ func (p *Plan) separateRuns() error {
 		if !i.Runs() {
 			continue
 		}
-		holder := taken[p.key(i)]
-		if holder != nil || i.Stage.deletes() && syncs[p.key(i)] {
+		mayBeLeftBySync := i.Stage.deletes() && syncs[p.key(i)]
+		if taken[p.key(i)] != nil || mayBeLeftBySync {
 			p.rename(i, taken)
 			i.Cleanup.OnSuccess = i.Cleanup.OnSuccess || i.Stage == Pre
 		}
@@ -84,12 +84,13 @@ func (p *Plan) rename(i *Item, taken map[manifest.Key]*Item) {
 func (p *Plan) markEarly() error {
 	twins, anyPre := map[manifest.Key]bool{}, false
 	for _, h := range p.hooks {
-		if h.hook.everIn(Pre) {
+		if h.everTakesPart(Pre) {
 			anyPre, twins[p.key(h)] = true, !h.Runs()
 		}
 	}
 	for _, i := range p.withRole(Resource) {
-		i.early = anyPre && (i.early || i.Object.FromCRDs || twins[p.key(i)])
+		needed := i.early || i.Object.FromCRDs || twins[p.key(i)]
+		i.early = anyPre && needed
 	}
 	return nil
 }

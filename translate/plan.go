@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 )
 
@@ -24,7 +25,41 @@ type Options struct {
 	Image, PodPatch string
 
 	Baseline Baseline
+
+	// The fields below come from the release's state. The caller must keep them
+	// the same for the length of one Argo CD operation, which renders at every wave.
+
+	Latch Latch
+	// Rules is the value of CurrentRules that was stored with the revision, or 0 if none was.
+	Rules int
+	// Earlier holds what the release had in the destination when the revision
+	// was rendered: the applied revision's resources, and the hook, kept and
+	// adopted objects that were left. They are not translated, and may have no Text.
+	// It must be stored with the revision, since plain resources depend on it.
+	Earlier []manifest.Object
+	// Rendered is the event for which the revision was rendered: install, upgrade or rollback.
+	Rendered string
+	// Made is set for a repeated sync: a sync of the revision's own event has
+	// succeeded, so what its hooks leave behind is there.
+	Made bool
+	// Leftovers are the hook objects that failed syncs have made and left since the applied revision.
+	Leftovers []manifest.Key
+	// Resumes is set for an install whose resources were applied already, so
+	// that only its post-install hooks are owed.
+	Resumes bool
 }
+
+// CurrentRules numbers the way in which plain resources are translated. A
+// revision keeps the number that it was stored with, so that a new version of
+// the plugin puts no Application out of sync.
+const CurrentRules = 1
+
+// The events of a sync.
+const (
+	install  = "install"
+	upgrade  = "upgrade"
+	rollback = "rollback"
+)
 
 // Delete is the event that has delete hooks alone.
 const Delete = "delete"
@@ -95,7 +130,7 @@ type Item struct {
 	// Notes explain where the item departs from the plain mapping.
 	Notes []string
 
-	hook       hook
+	hook       hook.Hook
 	run        runSpec
 	alsoIn     []Phase
 	early      bool
@@ -143,6 +178,7 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		p.moveClaimsToUsers,
 		p.protect,
 		p.addRecord,
+		p.addLatch,
 	} {
 		if err := pass(); err != nil {
 			return nil, err
@@ -152,10 +188,7 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 }
 
 // Runs reports whether Helm would wait for the item.
-func (i *Item) Runs() bool { return Runs(i.Object) }
-
-// Runs reports whether an object is a Job or a Pod.
-func Runs(o manifest.Object) bool { return o.Is("batch", "Job") || o.Is("", "Pod") }
+func (i *Item) Runs() bool { return hook.Runs(i.Object) }
 
 // String returns KIND/NAME.
 func (i *Item) String() string { return i.Object.Kind + "/" + cmp.Or(i.Name, i.Object.GenerateName) }

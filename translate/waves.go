@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 )
 
@@ -17,11 +18,13 @@ func (p *Plan) steps(stage Stage) [][]*Item {
 	var steps [][]*Item
 	runs, weight := 0, 0
 	for _, i := range p.emitted(stage) {
-		joins := i.hook.weight == weight && (i.Runs() || inert(i.Object))
-		if steps == nil || runs >= p.Options.Parallelism || runs > 0 && !joins {
+		mayOverlap := i.Runs() || inert(i.Object)
+		joins := i.hook.Weight == weight && mayOverlap
+		mustWait := runs > 0 && !joins
+		if steps == nil || runs >= p.Options.Parallelism || mustWait {
 			steps, runs = append(steps, nil), 0
 		}
-		i.Step, weight = len(steps)-1, i.hook.weight
+		i.Step, weight = len(steps)-1, i.hook.Weight
 		steps[i.Step] = append(steps[i.Step], i)
 		if i.Runs() {
 			runs++
@@ -54,7 +57,13 @@ func (p *Plan) waves(phase Phase) (low, high int, found bool) {
 
 // In reports whether Argo CD applies the item in a phase.
 func (i *Item) In(phase Phase) bool {
-	return !i.Shared && (slices.Contains(i.Phases, phase) || phase == SyncPhase && i.Stage == Resources && i.Phases == nil)
+	if i.Shared {
+		return false
+	}
+	if i.Stage == Resources && i.Phases == nil {
+		return phase == SyncPhase
+	}
+	return slices.Contains(i.Phases, phase)
 }
 
 // resourceWaves returns the chart's own lowest and highest wave.
@@ -132,7 +141,7 @@ func canWaitInWave(step []*Item) bool {
 func inert(o manifest.Object) bool {
 	switch manifest.Group(o.APIVersion) {
 	case "":
-		return !IsWorkload(o)
+		return !hook.IsWorkload(o)
 	case "rbac.authorization.k8s.io", "policy", "storage.k8s.io", "scheduling.k8s.io":
 		return true
 	}

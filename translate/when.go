@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 )
 
@@ -27,7 +28,8 @@ type Baseline struct {
 func NeedsBaseline(objects []manifest.Object) bool {
 	return slices.ContainsFunc(objects, func(o manifest.Object) bool {
 		_, found := o.Annotations[whenAnnotation]
-		return found || o.IsList && strings.Contains(o.Text, whenAnnotation)
+		onAnItem := o.IsList && strings.Contains(o.Text, whenAnnotation)
+		return found || onAnItem
 	})
 }
 
@@ -36,13 +38,14 @@ type condition struct{ change, kind, name string }
 
 func parseWhen(text string) ([]condition, error) {
 	var conditions []condition
-	for _, part := range split(text) {
+	for _, part := range hook.Split(text) {
 		words := append(strings.Fields(part), "", "")
 		c := condition{change: strings.ToLower(words[0])}
 		c.kind, c.name, _ = strings.Cut(words[1], "/")
 		onResource := slices.Contains([]string{"created", "updated", "removed"}, c.change) &&
 			c.kind != "" && c.name != "" && !strings.Contains(c.name, "/") && words[2] == ""
-		if !onResource && (c.change != "changed" || words[1] != "") {
+		onRevision := c.change == "changed" && words[1] == ""
+		if !onResource && !onRevision {
 			return nil, fmt.Errorf("%s cannot be %q: write `changed`, or `created`, `updated` or `removed` followed by KIND/NAME, "+
 				"and separate alternatives with commas, as in `created Deployment/web, updated Deployment/web`", whenAnnotation, part)
 		}
@@ -107,13 +110,15 @@ func (c condition) holds(baseline Baseline, before, now []manifest.Object) bool 
 	case "removed":
 		return was != nil && is == nil
 	}
-	return is != nil && (baseline.Unknown || was != nil && !reflect.DeepEqual(was, is))
+	differs := was != nil && !reflect.DeepEqual(was, is)
+	updated := baseline.Unknown || differs
+	return is != nil && updated
 }
 
 // find returns the content of the resources that the condition names, so that comments and layout are no change.
 func (c condition) find(objects []manifest.Object) (found []manifest.Fields) {
 	for _, o := range objects {
-		if o.Name == c.name && strings.EqualFold(o.Kind, c.kind) && IsResource(o) {
+		if o.Name == c.name && strings.EqualFold(o.Kind, c.kind) && hook.IsResource(o) {
 			fields, _ := o.Decode() // it has been parsed once
 			found = append(found, fields)
 		}

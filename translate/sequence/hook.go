@@ -14,13 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"argocd-helm-lifecycle/internal/kube"
-	"argocd-helm-lifecycle/translate"
-)
-
-const (
-	releasedAnnotation = "helm-lifecycle/released"
-	notRunAnnotation   = "helm-lifecycle/not-run"
-	failedAnnotation   = "helm-lifecycle/failed"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 // Hook names a Job or a Pod.
@@ -70,8 +64,8 @@ func (o *object) has(annotation string) bool {
 	return o != nil && metav1.HasAnnotation(o.Metadata, annotation)
 }
 
-func (o *object) held() bool     { return o.has(translate.HeldAnnotation) }
-func (o *object) released() bool { return o.has(releasedAnnotation) }
+func (o *object) held() bool     { return o.has(protocol.HeldAnnotation) }
+func (o *object) released() bool { return o.has(protocol.ReleasedAnnotation) }
 
 func (o *object) succeeded() bool {
 	return o.Status.Phase == corev1.PodSucceeded || slices.Contains(o.Status.Conditions, condition{"Complete", "True"})
@@ -79,7 +73,7 @@ func (o *object) succeeded() bool {
 
 // failed includes a hook that was stopped while held, which must never be released after all.
 func (o *object) failed() bool {
-	return o.Status.Phase == corev1.PodFailed || slices.Contains(o.Status.Conditions, condition{"Failed", "True"}) || o.has(notRunAnnotation)
+	return o.Status.Phase == corev1.PodFailed || slices.Contains(o.Status.Conditions, condition{"Failed", "True"}) || o.has(protocol.NotRunAnnotation)
 }
 
 // patch is a JSON merge patch, in which nil removes a field.
@@ -89,11 +83,11 @@ func annotate(key, value string) patch { return patch{"annotations": patch{key: 
 
 // release gives a hook its own spec back. The patch holds only for the object that was read.
 func (h Hook) release(ctx context.Context, client *kube.Client, o *object) error {
-	var own translate.Held
-	if err := json.Unmarshal([]byte(o.Metadata.Annotations[translate.HeldAnnotation]), &own); err != nil {
-		return fmt.Errorf("annotation %s: %w", translate.HeldAnnotation, err)
+	var own protocol.Held
+	if err := json.Unmarshal([]byte(o.Metadata.Annotations[protocol.HeldAnnotation]), &own); err != nil {
+		return fmt.Errorf("annotation %s: %w", protocol.HeldAnnotation, err)
 	}
-	spec := patch{"schedulingGates": slices.DeleteFunc(o.Spec.Gates, func(g corev1.PodSchedulingGate) bool { return g.Name == translate.Gate })}
+	spec := patch{"schedulingGates": slices.DeleteFunc(o.Spec.Gates, func(g corev1.PodSchedulingGate) bool { return g.Name == protocol.HeldGate })}
 	if h.Kind == "Job" {
 		// A Job's deadline counts from its creation, so the time spent held is added.
 		if own.Deadline != nil && !o.Status.StartTime.IsZero() {
@@ -101,7 +95,7 @@ func (h Hook) release(ctx context.Context, client *kube.Client, o *object) error
 		}
 		spec = patch{"parallelism": cmp.Or(own.Parallelism, new(int64(1))), "activeDeadlineSeconds": own.Deadline}
 	}
-	annotations := patch{translate.HeldAnnotation: nil, releasedAnnotation: time.Now().UTC().Format(time.RFC3339)}
+	annotations := patch{protocol.HeldAnnotation: nil, protocol.ReleasedAnnotation: time.Now().UTC().Format(time.RFC3339)}
 	return client.Patch(ctx, h.ref(), patch{"metadata": patch{"resourceVersion": o.Metadata.ResourceVersion, "annotations": annotations}, "spec": spec})
 }
 
@@ -113,9 +107,9 @@ func (h Hook) stop(ctx context.Context, client *kube.Client, o *object, cause st
 		ref.Subresource = "status"
 		change = patch{"status": patch{"phase": corev1.PodFailed, "reason": "NotRun", "message": "not run: " + cause}}
 	}
-	change["metadata"] = annotate(failedAnnotation, cause)
+	change["metadata"] = annotate(protocol.FailedAnnotation, cause)
 	if o.held() {
-		change["metadata"] = annotate(notRunAnnotation, cause)
+		change["metadata"] = annotate(protocol.NotRunAnnotation, cause)
 	}
 	return client.Patch(ctx, ref, change)
 }

@@ -2,6 +2,8 @@
 //
 // All of its state is on the hooks themselves, so a replacement for a lost pod
 // carries on where that one stopped.
+//
+// It may import internal/kube and internal/protocol.
 package sequence
 
 import (
@@ -14,6 +16,7 @@ import (
 	"time"
 
 	"argocd-helm-lifecycle/internal/kube"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 const (
@@ -40,7 +43,9 @@ func ParseStep(text string) ([]Hook, error) {
 	var step []Hook
 	for word := range strings.SplitSeq(text, ",") {
 		parts := strings.Split(word, "/")
-		if len(parts) != 3 || parts[0] != "Job" && parts[0] != "Pod" || slices.Contains(parts, "") {
+		complete := len(parts) == 3 && !slices.Contains(parts, "")
+		runs := parts[0] == "Job" || parts[0] == "Pod"
+		if !complete || !runs {
 			return nil, fmt.Errorf("%q is not Job/NAMESPACE/NAME or Pod/NAMESPACE/NAME", word)
 		}
 		step = append(step, Hook{parts[0], parts[1], parts[2]})
@@ -123,7 +128,8 @@ func (s *Sequence) advance(ctx context.Context, hook Hook, started time.Time, se
 	case o.failed():
 		return true, failure{fmt.Errorf("%s failed: see its pod's log", hook)}
 	case o.held():
-		if err = hook.release(ctx, s.Client, o); err == nil {
+		err = hook.release(ctx, s.Client, o)
+		if err == nil {
 			s.Log.Info("started", "hook", hook)
 		}
 	}
@@ -149,5 +155,5 @@ func (s *Sequence) abandon(ctx context.Context, hooks []Hook, cause error) error
 			return fmt.Errorf("stopping %s: %w", hook, err)
 		}
 	}
-	return s.Client.Patch(ctx, s.Self.ref(), patch{"metadata": annotate(failedAnnotation, cause.Error()), "spec": patch{"backoffLimit": 0}})
+	return s.Client.Patch(ctx, s.Self.ref(), patch{"metadata": annotate(protocol.FailedAnnotation, cause.Error()), "spec": patch{"backoffLimit": 0}})
 }

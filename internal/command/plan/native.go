@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/chart"
 	"argocd-helm-lifecycle/plugin/lookup"
@@ -73,32 +74,36 @@ func (n *comparison) add(kind string, subject any, format string, args ...any) {
 }
 
 func on(o manifest.Object, events ...string) bool {
-	return slices.ContainsFunc(translate.Events(o), func(e string) bool { return slices.Contains(events, e) })
+	h, _ := hook.Parse(o)
+	return h.On(events...)
 }
 
 // deadlocks takes an init container that waits, or a mention of the hook's name, as the sign of a dependency.
 func (n *comparison) deadlocks() {
 	waiting := regexp.MustCompile(`(?i)wait|migrat|DEPENDENCY_JOBS|acl-init`)
 	unblocking := regexp.MustCompile(`(?i)migrat|schema|init|setup|bootstrap|db|seed`)
-	for _, hook := range n.objects {
-		if !translate.Runs(hook) || !on(hook, "post-install", "post-upgrade") {
+	for _, job := range n.objects {
+		if !hook.Runs(job) || !on(job, "post-install", "post-upgrade") {
 			continue
 		}
 		var blocked []string
 		anyWorkload := false
 		for _, o := range n.objects {
-			if !translate.IsResource(o) || !translate.IsWorkload(o) || o.Kind == "CronJob" {
+			if !hook.IsResource(o) || !hook.IsWorkload(o) || o.Kind == "CronJob" {
 				continue
 			}
 			anyWorkload = true
-			if init := initContainers(o); hook.Name != "" && strings.Contains(init, hook.Name) || waiting.MatchString(init) && unblocking.MatchString(hook.Name) {
+			init := initContainers(o)
+			namesIt := job.Name != "" && strings.Contains(init, job.Name)
+			soundsLikeIt := waiting.MatchString(init) && unblocking.MatchString(job.Name)
+			if namesIt || soundsLikeIt {
 				blocked = append(blocked, o.String())
 			}
 		}
 		if blocked != nil {
-			n.add("deadlock", hook, "would start only once every workload is healthy, and an init container of %s seems to wait for it", some(blocked))
+			n.add("deadlock", job, "would start only once every workload is healthy, and an init container of %s seems to wait for it", some(blocked))
 		} else if anyWorkload {
-			n.add("waits", hook, "would start only once every workload is healthy, which is a deadlock if one of them needs it")
+			n.add("waits", job, "would start only once every workload is healthy, which is a deadlock if one of them needs it")
 		}
 	}
 }
@@ -115,12 +120,12 @@ func initContainers(o manifest.Object) string {
 func (n *comparison) generated() {
 	for _, i := range slices.Sorted(maps.Keys(n.random)) {
 		o, fields := n.objects[i], some(n.random[i])
-		if on(o, "pre-install", "post-install") && !on(o, "pre-upgrade", "post-upgrade") && !translate.Runs(o) {
+		if on(o, "pre-install", "post-install") && !on(o, "pre-upgrade", "post-upgrade") && !hook.Runs(o) {
 			n.add("replaces", o, "Helm makes it once; a later sync would replace it, with a new %s", fields)
 		}
 	}
 	for _, i := range slices.Sorted(maps.Keys(n.random)) {
-		if o := n.objects[i]; translate.IsResource(o) {
+		if o := n.objects[i]; hook.IsResource(o) {
 			n.add("drifts", o, "%s would change with every render, and turn the Application OutOfSync", some(n.random[i]))
 		}
 	}
@@ -136,8 +141,9 @@ func (n *comparison) emptyLookups() {
 func (n *comparison) wrongEvents() {
 	for i, o := range n.objects {
 		install, upgrade := on(o, "pre-install", "post-install"), on(o, "pre-upgrade", "post-upgrade")
+		reportedAsReplaced := !hook.Runs(o) && n.random[i] != nil
 		switch {
-		case install && !upgrade && (translate.Runs(o) || n.random[i] == nil):
+		case install && !upgrade && !reportedAsReplaced:
 			n.add("repeats", o, "it is for the install alone, and would run in every sync")
 		case upgrade && !install:
 			n.add("repeats", o, "it is for upgrades alone, and would also run in the first install")
@@ -158,7 +164,7 @@ func (n *comparison) frozenRevision() {
 
 func (n *comparison) prunes() {
 	for _, o := range n.objects {
-		if translate.IsResource(o) && translate.Kept(o) && o.Kind != "CustomResourceDefinition" {
+		if hook.IsResource(o) && hook.Kept(o) && o.Kind != "CustomResourceDefinition" {
 			n.add("prunes", o, "Helm keeps it, and it would be pruned once the chart stops rendering it")
 		}
 	}
@@ -168,7 +174,7 @@ func (n *comparison) deleteOrder() {
 	for _, event := range []string{"pre-delete", "post-delete"} {
 		var hooks []string
 		for _, o := range n.objects {
-			if translate.Runs(o) && on(o, event) {
+			if hook.Runs(o) && on(o, event) {
 				hooks = append(hooks, o.String())
 			}
 		}
@@ -193,7 +199,8 @@ func changedFields(before, after []manifest.Object) map[int][]string {
 			continue
 		}
 		other := others[key][0]
-		if others[key] = others[key][1:]; o.Text != other.Text {
+		others[key] = others[key][1:]
+		if o.Text != other.Text {
 			a, _ := o.Decode() // both have been parsed once
 			b, _ := other.Decode()
 			if paths := diff("", a, b); paths != nil {

@@ -131,7 +131,8 @@ func (s Step) lines() (lines []string) {
 }
 
 func remarked(text string, remarks ...string) string {
-	if remarks = slices.DeleteFunc(remarks, func(r string) bool { return r == "" }); len(remarks) > 0 {
+	remarks = slices.DeleteFunc(remarks, func(r string) bool { return r == "" })
+	if len(remarks) > 0 {
 		return text + " (" + strings.Join(remarks, "; ") + ")"
 	}
 	return text

@@ -1,4 +1,6 @@
 // Package plan explains a translate.Plan to people, and compares it with native Argo CD.
+//
+// It may import plugin, translate and the packages below them, but no other command.
 package plan
 
 import (
@@ -119,17 +121,22 @@ func deletionSteps(plan *translate.Plan) []Step {
 	var steps []Step
 	add := func(stage translate.Stage, phase translate.Phase, items []*translate.Item, fate func(*translate.Item) string) {
 		step := Step{Stage: stage, Phase: phase, Objects: describe(items, fate)}
-		if n := len(steps); n > 0 && steps[n-1].Stage == translate.Resources {
+		switch last := len(steps) - 1; {
+		case last < 0:
+		case steps[last].Stage == translate.Resources:
 			step.WaitsFor = "the resources to be gone"
-		} else if n > 0 && (steps[n-1].Stage != stage || plan.Options.Sequence) {
-			step.WaitsFor = ending(steps[n-1:], false)
+		case steps[last].Stage != stage || plan.Options.Sequence:
+			step.WaitsFor = ending(steps[last:], false)
 		}
 		steps = append(steps, step)
 	}
 	in := func(stage translate.Stage, step int) []*translate.Item {
 		return slices.DeleteFunc(slices.Clone(plan.Items), func(i *translate.Item) bool {
-			argo := i.Role == translate.ArgoHook
-			return i.Shared || i.Step != step || !argo && i.Stage != stage || argo && (stage == translate.Resources || !i.In(translate.DeletePhase(stage)))
+			inStage := i.Stage == stage
+			if i.Role == translate.ArgoHook {
+				inStage = stage != translate.Resources && i.In(translate.DeletePhase(stage))
+			}
+			return i.Shared || i.Step != step || !inStage
 		})
 	}
 	hooks := func(stage translate.Stage) {
