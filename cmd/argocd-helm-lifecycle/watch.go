@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"argocd-helm-lifecycle/internal/argocache"
 	"argocd-helm-lifecycle/plugin/watch"
 )
 
@@ -16,7 +17,7 @@ func newWatchCommand() *cobra.Command {
 	var cluster clusterFlags
 	var listen string
 	var rate int
-	redis, envErr := watch.RedisFromEnv(os.Getenv)
+	redis, envErr := argocache.FromEnv(os.Getenv)
 	command := &cobra.Command{
 		Use:   "watch",
 		Short: "Evict Argo CD's cached manifests when a release moves on, and trim the store",

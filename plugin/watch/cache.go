@@ -1,76 +1,16 @@
 package watch
 
-import (
-	"context"
-	"slices"
-	"strings"
+import "argocd-helm-lifecycle/internal/argocache"
 
-	"github.com/redis/go-redis/v9"
-)
+// Cache is Argo CD's manifest cache.
+type Cache = argocache.Cache
 
-const (
-	scanCount     = 2000
-	unknownServer = "unknown"
-)
+// RedisConfig says how to reach the cache. It has the repo-server's settings.
+type RedisConfig = argocache.Config
 
-// Cache is Argo CD's manifest cache. Its keys are those of manifestCacheKey, from Argo CD 2.12 on:
-//
-//	PREFIXmfst|TRACKING|APPLICATION|REVISION|NAMESPACE|…
-type Cache struct {
-	client *redis.Client
-	prefix string
-}
+const unknownServer = argocache.UnknownServer
 
-// Evict deletes the keys of the given Applications, and returns how many each had.
-func (c *Cache) Evict(ctx context.Context, apps []string) (map[string]int, error) {
-	pattern := "*"
-	if len(apps) == 1 {
-		pattern = "*|" + literal(apps[0]) + "|*"
-	}
-	counts := map[string]int{}
-	var keys []string
-	slices.Sort(apps)
-	err := c.scan(ctx, pattern, func(app, key string) {
-		if _, found := slices.BinarySearch(apps, app); found {
-			counts[app]++
-			keys = append(keys, key)
-		}
-	})
-	if err == nil && len(keys) > 0 {
-		err = c.client.Del(ctx, keys...).Err()
-	}
-	return counts, err
-}
-
-// Count returns how many keys each Application has.
-func (c *Cache) Count(ctx context.Context) (map[string]int, error) {
-	counts := map[string]int{}
-	return counts, c.scan(ctx, "*", func(app, _ string) { counts[app]++ })
-}
-
-func (c *Cache) scan(ctx context.Context, pattern string, visit func(app, key string)) error {
-	start := c.prefix + "mfst|"
-	keys := c.client.Scan(ctx, 0, literal(start)+pattern, scanCount).Iterator()
-	for key := range keys.Vals(ctx) {
-		if fields := strings.SplitN(strings.TrimPrefix(key, start), "|", 3); len(fields) == 3 {
-			visit(fields[1], key)
-		}
-	}
-	return keys.Err()
-}
-
-// literal keeps text from being read as a pattern.
-func literal(text string) string {
-	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`).Replace(text)
-}
-
-// ServerID changes when another Redis process answers. It is unknownServer where INFO is not allowed.
-func (c *Cache) ServerID(ctx context.Context) (string, error) {
-	if err := c.client.Ping(ctx).Err(); err != nil {
-		return "", err
-	}
-	if id := c.client.InfoMap(ctx, "server").Item("Server", "run_id"); id != "" {
-		return id, nil
-	}
-	return unknownServer, nil
+// RedisFromEnv reads the repo-server's variables.
+func RedisFromEnv(getenv func(string) string) (RedisConfig, error) {
+	return argocache.FromEnv(getenv)
 }

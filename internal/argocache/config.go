@@ -1,4 +1,4 @@
-package watch
+package argocache
 
 import (
 	"cmp"
@@ -17,8 +17,8 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
-// RedisConfig has the repo-server's settings (AddCacheFlagsToCmd, Argo CD 3.4).
-type RedisConfig struct {
+// Config says how to reach Redis. It has the repo-server's settings (AddCacheFlagsToCmd in Argo CD).
+type Config struct {
 	Address, Master, KeyPrefix string
 	Sentinels                  []string
 	DB                         int
@@ -29,44 +29,51 @@ type RedisConfig struct {
 	username, password, sentinelUsername, sentinelPassword string
 }
 
-// RedisFromEnv reads the repo-server's variables.
-func RedisFromEnv(getenv func(string) string) (RedisConfig, error) {
+// FromEnv reads the repo-server's variables.
+func FromEnv(getenv func(string) string) (Config, error) {
 	get := func(name string) string { return strings.TrimSpace(getenv(name)) }
-	c := RedisConfig{
-		Address: cmp.Or(get("REDIS_SERVER"), "argocd-redis:6379"), Master: cmp.Or(get("REDIS_SENTINEL_MASTER"), "master"),
-		Sentinels: strings.Fields(strings.ReplaceAll(get("REDIS_SENTINEL_HOSTS"), ",", " ")), KeyPrefix: getenv("ARGOCD_REDIS_KEY_PREFIX"),
+	c := Config{
+		Address:   cmp.Or(get("REDIS_SERVER"), "argocd-redis:6379"),
+		Master:    cmp.Or(get("REDIS_SENTINEL_MASTER"), "master"),
+		Sentinels: strings.Fields(strings.ReplaceAll(get("REDIS_SENTINEL_HOSTS"), ",", " ")),
+		KeyPrefix: getenv("ARGOCD_REDIS_KEY_PREFIX"),
+
+		username: getenv("REDIS_USERNAME"), sentinelUsername: getenv("REDIS_SENTINEL_USERNAME"),
+		password: getenv("REDIS_PASSWORD"), sentinelPassword: getenv("REDIS_SENTINEL_PASSWORD"),
 	}
-	var err error
-	if c.DB, err = strconv.Atoi(cmp.Or(get("REDISDB"), "0")); err != nil {
+	db, err := strconv.Atoi(cmp.Or(get("REDISDB"), "0"))
+	if err != nil {
 		return c, fmt.Errorf("REDISDB: %q is not a database number", get("REDISDB"))
 	}
-	folder := get("REDIS_CREDS_DIR_PATH")
-	for _, login := range []struct {
-		value          *string
-		variable, file string
-	}{
-		{&c.username, "REDIS_USERNAME", "auth_username"}, {&c.password, "REDIS_PASSWORD", "auth"},
-		{&c.sentinelUsername, "REDIS_SENTINEL_USERNAME", "sentinel_username"}, {&c.sentinelPassword, "REDIS_SENTINEL_PASSWORD", "sentinel_auth"},
-	} {
-		if *login.value = getenv(login.variable); folder == "" {
-			continue
-		}
-		text, err := os.ReadFile(filepath.Join(folder, login.file))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return c, fmt.Errorf("REDIS_CREDS_DIR_PATH: %w", err)
-		}
-		*login.value = strings.TrimSpace(string(text))
+	c.DB = db
+	if folder := get("REDIS_CREDS_DIR_PATH"); folder != "" {
+		err = c.readLogins(folder)
 	}
-	return c, nil
+	return c, err
+}
+
+// readLogins replaces all four login variables, even one that has no file (loadRedisCreds in Argo CD).
+func (c *Config) readLogins(folder string) error {
+	for file, value := range map[string]*string{
+		"auth_username": &c.username, "sentinel_username": &c.sentinelUsername,
+		"auth": &c.password, "sentinel_auth": &c.sentinelPassword,
+	} {
+		text, err := os.ReadFile(filepath.Join(folder, file))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("REDIS_CREDS_DIR_PATH: %w", err)
+		}
+		*value = strings.TrimSpace(string(text))
+	}
+	return nil
 }
 
 // Open returns the cache. It connects on first use.
-func (c RedisConfig) Open() (*Cache, error) {
+func (c Config) Open() (*Cache, error) {
 	secure, err := c.tls()
 	if err != nil {
 		return nil, err
 	}
-	logging.Disable() // the watcher logs each failure once
+	logging.Disable() // The caller logs each failure once, where the library would log every retry.
 	options := redis.UniversalOptions{
 		Addrs: []string{c.Address}, DB: c.DB, Username: c.username, Password: c.password, TLSConfig: secure,
 		Protocol: 2, DisableIdentity: true, ContextTimeoutEnabled: true,
@@ -80,7 +87,7 @@ func (c RedisConfig) Open() (*Cache, error) {
 	return &Cache{client: redis.NewFailoverClient(options.Failover()), prefix: c.KeyPrefix}, nil
 }
 
-func (c RedisConfig) tls() (*tls.Config, error) {
+func (c Config) tls() (*tls.Config, error) {
 	if !c.TLS {
 		return nil, nil
 	}
@@ -92,14 +99,17 @@ func (c RedisConfig) tls() (*tls.Config, error) {
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
-	if c.CAFile != "" {
-		text, err := os.ReadFile(c.CAFile)
-		if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(text) {
-			err = fmt.Errorf("%s holds no PEM certificate", c.CAFile)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--redis-ca-certificate: %w", err)
-		}
+	if c.CAFile == "" {
+		return config, nil
+	}
+	text, err := os.ReadFile(c.CAFile)
+	if err != nil {
+		return nil, fmt.Errorf("--redis-ca-certificate: %w", err)
+	}
+	config.RootCAs = x509.NewCertPool()
+	found := config.RootCAs.AppendCertsFromPEM(text)
+	if !found {
+		return nil, fmt.Errorf("--redis-ca-certificate: %s holds no PEM certificate", c.CAFile)
 	}
 	return config, nil
 }
