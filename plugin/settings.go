@@ -52,13 +52,15 @@ func ReadSettings(getenv func(string) string) (Settings, error) {
 		}
 	}
 	if text := get("HELM_LIFECYCLE_RENDER_TIMEOUT"); text != "" {
-		if s.RenderTimeout, _ = time.ParseDuration(text); s.RenderTimeout <= 0 {
+		s.RenderTimeout, _ = time.ParseDuration(text) // text that does not parse gives 0
+		if s.RenderTimeout <= 0 {
 			faults = append(faults, fmt.Errorf("HELM_LIFECYCLE_RENDER_TIMEOUT: %q is not a duration such as 50s", text))
 		}
 	}
 	if text := get("HELM_LIFECYCLE_MEMORY_LIMIT"); text != "" {
 		quantity, _ := resource.ParseQuantity(text)
-		if s.MemoryLimit = quantity.Value(); s.MemoryLimit < minMemoryLimit {
+		s.MemoryLimit = quantity.Value()
+		if s.MemoryLimit < minMemoryLimit {
 			faults = append(faults, fmt.Errorf("HELM_LIFECYCLE_MEMORY_LIMIT: %q is not a size of 64Mi or more, such as 1Gi", text))
 		}
 	}

@@ -35,7 +35,7 @@ func (c *chartFlags) addTo(command *cobra.Command, events ...string) {
 		if p.Name == "values" {
 			continue
 		}
-		flag := flags.VarPF(p, p.Name, map[string]string{"namespace": "n", "api-versions": "a"}[p.Name], p.Help)
+		flag := flags.VarPF(p, p.Name, p.Short, p.Help)
 		if p.Type() == "bool" {
 			flag.NoOptDefVal = "true"
 		}
@@ -63,6 +63,7 @@ func (c *chartFlags) load(ctx context.Context, args []string, stdin io.Reader, s
 	if err := cmp.Or(c.settleEvent(), c.locate(args), c.sortValues(stdin), r.Validate()); err != nil {
 		return nil, err
 	}
+	settings.Image = cmp.Or(settings.Image, "argocd-helm-lifecycle")
 	return plugin.LoadOffline(ctx, r, settings)
 }
 

@@ -10,7 +10,9 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-	"helm.sh/helm/v3/pkg/chartutil"
+
+	"argocd-helm-lifecycle/internal/helm/helm3"
+	"argocd-helm-lifecycle/internal/helm/helm4"
 )
 
 // version is set by the linker.
@@ -49,7 +51,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(command *cobra.Command, _ []string) {
-			helm := chartutil.DefaultCapabilities.HelmVersion.Version
+			helm := helm3.Engine{}.Facts().Version + " and " + helm4.Engine{}.Facts().Version
 			fmt.Fprintf(command.OutOrStdout(), "%s %s (Helm %s, %s)\n", root.Name(), root.Version, helm, runtime.Version())
 		},
 	})

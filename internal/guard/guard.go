@@ -1,5 +1,7 @@
 // Package guard bounds the time and memory of a process that runs templates.
 // A template cannot be interrupted, so the process has to end instead.
+//
+// It imports only the standard library.
 package guard
 
 import (
@@ -37,7 +39,8 @@ func Run[T any](timeout time.Duration, memory int64, work func() (T, error)) (T,
 			return none, fmt.Errorf("the render took longer than the limit of %s: look for a runaway loop in the chart "+
 				"or a server that does not answer, or raise HELM_LIFECYCLE_RENDER_TIMEOUT", timeout)
 		case <-poll:
-			if metrics.Read(samples); float64(samples[0].Value.Uint64()+samples[1].Value.Uint64()) > float64(memory) {
+			metrics.Read(samples)
+			if used := samples[0].Value.Uint64() + samples[1].Value.Uint64(); float64(used) > float64(memory) {
 				return none, fmt.Errorf("the render took more memory than the limit of %d MiB: look for a runaway loop in the chart, "+
 					"or raise HELM_LIFECYCLE_MEMORY_LIMIT", memory>>20)
 			}

@@ -6,15 +6,24 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
+// UTF8 reads a text file as editors save it: with a byte-order mark, or as UTF-16.
+func UTF8(data []byte) []byte {
+	// Neither decoder fails: they put U+FFFD for what is not valid.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text
+}
+
 // Split cuts a rendered template into documents, each ending in a newline.
-// It mirrors releaseutil.SplitManifests of Helm 3.22, without its slow regexp.
+// It mirrors releaseutil.SplitManifests of Helm 3.22, whose regexp is too slow for megabytes of CRDs.
 func Split(text string) []string {
 	var documents []string
 	for part := range strings.SplitSeq(strings.TrimPrefix(strings.TrimSpace(text), "---"), "\n---") {
-		if part = strings.TrimSpace(part); part != "" {
-			documents = append(documents, part+"\n")
+		if document := strings.TrimSpace(part); document != "" {
+			documents = append(documents, document+"\n")
 		}
 	}
 	return documents
@@ -75,11 +84,12 @@ func parseHead(source, text, brief string) (*Object, error) {
 	if h.Kind == "" || h.APIVersion == "" {
 		return nil, fmt.Errorf("%s gives a document with no kind or no apiVersion; every document must be a Kubernetes object", source)
 	}
+	emptyList := strings.HasSuffix(h.Kind, "List") && h.Metadata.Name == ""
 	return &Object{
 		Source: source, APIVersion: h.APIVersion, Kind: h.Kind,
 		Name: h.Metadata.Name, GenerateName: h.Metadata.GenerateName, Namespace: h.Metadata.Namespace,
 		Annotations: h.Metadata.Annotations,
-		IsList:      bool(h.Items) || strings.HasSuffix(h.Kind, "List") && h.Metadata.Name == "",
+		IsList:      bool(h.Items) || emptyList,
 		Text:        text,
 	}, nil
 }
@@ -135,4 +145,7 @@ func topLevel(text string) (map[string]span, bool) {
 	return blocks, blocks["kind"] != span{}
 }
 
-func notLetter(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') }
+func notLetter(r rune) bool {
+	lower, upper := 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z'
+	return !lower && !upper
+}

@@ -101,6 +101,7 @@ func TestDigestIsFrozen(t *testing.T) {
 		"a patch":        {files: repository{"patches/kustomization.yaml": "kind: Component"}, moves: true},
 		"a value's type": {change: func(r *request.Request) { r.SetString = r.Set }, moves: true},
 		"the namespace":  {change: func(r *request.Request) { r.Namespace = "other" }, moves: true},
+		"the engine":     {change: func(r *request.Request) { r.HelmVersion = request.Helm4 }, moves: true},
 		"kube-version":   {change: func(r *request.Request) { r.KubeVersion = "1.30" }, moves: true},
 	} {
 		c, err := fixture(t, test.files).load(t, test.change)
@@ -122,8 +123,8 @@ func TestReadableFiles(t *testing.T) {
 		c, err := fixture(t, repository{"chart/templates/all.yaml": "{{ " + use + " }}"}).load(t, nil)
 		must(t, err)
 		var got []string
-		for _, f := range c.helm.Files {
-			if !strings.HasPrefix(f.Name, "crds/") && findReadable(c.helm, c.values)(f.Name) {
+		for _, f := range c.helm.Files() {
+			if !isCRD(f.Name) && !isTemplate(f.Name) && c.inDigest(f.Name) {
 				got = append(got, f.Name)
 			}
 		}

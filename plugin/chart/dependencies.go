@@ -8,77 +8,81 @@ import (
 	"slices"
 	"strings"
 
-	helmchart "helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-
+	"argocd-helm-lifecycle/internal/helm"
 	"argocd-helm-lifecycle/internal/remote"
 )
 
 // buildDependencies is `helm dependency build`, which native Argo CD runs only
 // when a dependency is missing from charts/. It then replaces vendored archives
 // too, so that every dependency with a repository is at its locked version.
-func (s *Source) buildDependencies(ctx context.Context, helm *helmchart.Chart) error {
-	missing := func(d *helmchart.Dependency) bool { return !slices.ContainsFunc(helm.Dependencies(), named(d.Name)) }
-	if !slices.ContainsFunc(helm.Metadata.Dependencies, missing) {
+func (s *Source) buildDependencies(ctx context.Context, c helm.Chart) error {
+	dependencies, lock := c.Metadata().Dependencies, c.Lock()
+	missing := func(d helm.Dependency) bool { return !slices.ContainsFunc(c.Subcharts(), named(d.Name)) }
+	if !slices.ContainsFunc(dependencies, missing) {
 		return nil
 	}
-	subcharts := slices.Clone(helm.Dependencies())
-	var built []*helmchart.Chart
-	for _, d := range helm.Metadata.Dependencies {
+	kept := c.Subcharts()
+	var built []helm.Chart
+	for _, d := range dependencies {
 		if d.Repository == "" && !missing(d) {
 			continue
 		}
-		subchart, err := s.dependency(ctx, d, helm.Lock)
+		subchart, err := s.dependency(ctx, d, lock)
 		if err != nil {
 			return fmt.Errorf("dependency %s: %w", d.Name, err)
 		}
-		subcharts = slices.DeleteFunc(subcharts, named(d.Name))
+		kept = slices.DeleteFunc(kept, named(d.Name))
 		// A chart that is listed under several aliases is one subchart.
-		if !slices.ContainsFunc(built, func(c *helmchart.Chart) bool {
-			return c.Name() == d.Name && c.Metadata.Version == subchart.Metadata.Version
-		}) {
+		if !slices.ContainsFunc(built, func(other helm.Chart) bool { return label(other) == label(subchart) }) {
 			built = append(built, subchart)
 		}
 	}
-	helm.SetDependencies(append(subcharts, built...)...)
+	c.SetSubcharts(append(kept, built...))
 	return nil
 }
 
-func named(name string) func(*helmchart.Chart) bool {
-	return func(c *helmchart.Chart) bool { return c.Name() == name }
+func named(name string) func(helm.Chart) bool {
+	return func(c helm.Chart) bool { return c.Metadata().Name == name }
 }
 
-func (s *Source) dependency(ctx context.Context, d *helmchart.Dependency, lock *helmchart.Lock) (*helmchart.Chart, error) {
-	version, err := lockedVersion(d, lock)
-	if err != nil {
-		return nil, err
-	}
-	var files []*file
-	if folder, local := strings.CutPrefix(d.Repository, "file://"); local {
-		s.floating = true
-		files, err = s.reader.chart(filepath.Join(s.request.Tree.Dir, folder))
-	} else if d.Repository == "" {
-		err = errors.New("it has no repository and is not in charts/: add one or the other")
-	} else {
-		s.floating = s.floating || !remote.IsExact(version)
-		files, err = s.pull(ctx, d.Repository, d.Name, version)
-	}
+func (s *Source) dependency(ctx context.Context, d helm.Dependency, lock *helm.Lock) (helm.Chart, error) {
+	files, err := s.dependencyFiles(ctx, d, lock)
 	if err != nil {
 		return nil, err
 	}
 	subchart, err := s.parse(files)
-	if err == nil && (subchart.Name() != d.Name || !satisfies(subchart.Metadata.Version, d.Version)) {
-		err = fmt.Errorf("found %s %s, where Chart.yaml asks for version %s", subchart.Name(), subchart.Metadata.Version, d.Version)
+	if err != nil {
+		return nil, err
 	}
-	return subchart, err
+	if found := subchart.Metadata(); found.Name != d.Name || !satisfies(found.Version, d.Version) {
+		return nil, fmt.Errorf("found %s %s, where Chart.yaml asks for version %s", found.Name, found.Version, d.Version)
+	}
+	return subchart, nil
 }
 
-func lockedVersion(d *helmchart.Dependency, lock *helmchart.Lock) (string, error) {
-	if lock == nil || strings.HasPrefix(d.Repository, "file://") {
+func (s *Source) dependencyFiles(ctx context.Context, d helm.Dependency, lock *helm.Lock) ([]*file, error) {
+	if folder, local := strings.CutPrefix(d.Repository, "file://"); local {
+		s.floating = true
+		return s.reader.chart(filepath.Join(s.request.Tree.Dir, folder))
+	}
+	version, err := lockedVersion(d, lock)
+	if err != nil {
+		return nil, err
+	}
+	if d.Repository == "" {
+		return nil, errors.New("it has no repository and is not in charts/: add one or the other")
+	}
+	s.floating = s.floating || !remote.IsExact(version)
+	return s.pull(ctx, d.Repository, d.Name, version)
+}
+
+func lockedVersion(d helm.Dependency, lock *helm.Lock) (string, error) {
+	if lock == nil {
 		return d.Version, nil
 	}
 	for _, locked := range lock.Dependencies {
-		if locked != nil && locked.Name == d.Name && (locked.Version == d.Version || satisfies(locked.Version, d.Version)) {
+		fits := locked.Version == d.Version || satisfies(locked.Version, d.Version)
+		if locked.Name == d.Name && fits {
 			return locked.Version, nil
 		}
 	}
@@ -86,5 +90,5 @@ func lockedVersion(d *helmchart.Dependency, lock *helmchart.Lock) (string, error
 }
 
 func satisfies(version, constraint string) bool {
-	return constraint == "" || chartutil.IsCompatibleRange(constraint, version)
+	return constraint == "" || helm.InRange(version, constraint)
 }

@@ -11,9 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	helmchart "helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-
+	"argocd-helm-lifecycle/internal/helm"
 	"argocd-helm-lifecycle/plugin/request"
 )
 
@@ -25,12 +23,21 @@ import (
 // when that input is unset.
 func (c *Chart) Digest() string {
 	h := hasher{sha256.New()}
-	h.chart(c.helm, findReadable(c.helm, c.values), c.source.request.SkipCRDs)
-	h.value(c.values)
-	h.files(c.source.component.inputs())
+	h.chart(c.helm, c.inDigest)
+	h.value(c.values.ForDigest())
+	h.files(c.source.component.Inputs())
 	h.parameters(c.source.request)
 	return h.sum(16)
 }
+
+// inDigest reports whether Digest covers a file of the chart or of a subchart.
+func (c *Chart) inDigest(name string) bool {
+	deployedCRD := isCRD(name) && !c.source.request.SkipCRDs
+	return isTemplate(name) || deployedCRD || c.readers().reach(name)
+}
+
+func isTemplate(name string) bool { return strings.HasPrefix(name, "templates/") }
+func isCRD(name string) bool      { return strings.HasPrefix(name, "crds/") }
 
 // hasher writes a length before each string, so that no two inputs run together.
 type hasher struct{ hash hash.Hash }
@@ -59,8 +66,6 @@ func (h hasher) files(files []*file) {
 // value keeps types apart, since a template prints 1e+06 for a float and 1000000 for an integer.
 func (h hasher) value(value any) {
 	switch value := value.(type) {
-	case chartutil.Values:
-		h.value(map[string]any(value))
 	case map[string]any:
 		h.text("{")
 		for _, key := range slices.Sorted(maps.Keys(value)) {
@@ -92,28 +97,30 @@ func (h hasher) parameters(r *request.Request) {
 	if r.RevisionTrigger == request.TriggerCommit {
 		h.text("commit", r.Commit)
 	}
+	if r.HelmVersion != request.Helm3 {
+		h.text("helm-version", r.HelmVersion.String())
+	}
 }
 
-func (h hasher) chart(c *helmchart.Chart, readable func(name string) bool, skipCRDs bool) {
-	h.metadata(c.Metadata)
-	var files []*file
-	for _, f := range slices.Concat(c.Templates, c.Files) {
-		if strings.HasPrefix(f.Name, "templates/") || !skipCRDs && strings.HasPrefix(f.Name, "crds/") || readable(f.Name) {
-			files = append(files, &file{Name: f.Name, Data: f.Data})
-		}
-	}
+// chart hashes the metadata and the chosen files of a chart and its subcharts.
+func (h hasher) chart(c helm.Chart, chosen func(name string) bool) {
+	h.metadata(c.Metadata())
+	files := slices.DeleteFunc(c.Files(), func(f *file) bool { return !chosen(f.Name) })
 	slices.SortStableFunc(files, func(a, b *file) int { return strings.Compare(a.Name, b.Name) })
 	h.files(files)
-	h.value(len(c.Dependencies()))
-	for _, subchart := range slices.SortedFunc(slices.Values(c.Dependencies()), func(a, b *helmchart.Chart) int {
-		return cmp.Or(strings.Compare(a.Name(), b.Name()), strings.Compare(a.Metadata.Version, b.Metadata.Version))
-	}) {
-		h.chart(subchart, readable, skipCRDs)
+	subcharts := c.Subcharts()
+	slices.SortFunc(subcharts, func(a, b helm.Chart) int {
+		first, second := a.Metadata(), b.Metadata()
+		return cmp.Or(strings.Compare(first.Name, second.Name), strings.Compare(first.Version, second.Version))
+	})
+	h.value(len(subcharts))
+	for _, subchart := range subcharts {
+		h.chart(subchart, chosen)
 	}
 }
 
 // metadata names its fields, so that one that a later Helm adds changes nothing.
-func (h hasher) metadata(m *helmchart.Metadata) {
+func (h hasher) metadata(m helm.Metadata) {
 	h.text(m.Name, m.Version, m.AppVersion, m.APIVersion, m.Type, m.KubeVersion, m.Description, m.Home, m.Icon)
 	h.text(strings.Join(m.Keywords, "\n"), strings.Join(m.Sources, "\n"))
 	h.value(m.Deprecated)

@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/ignore"
-
+	"argocd-helm-lifecycle/internal/helm"
+	"argocd-helm-lifecycle/internal/postrender"
 	"argocd-helm-lifecycle/plugin/request"
 )
 
@@ -24,7 +23,7 @@ const (
 	maxDepth      = 32
 )
 
-type file = loader.BufferedFile
+type file = helm.File
 
 // reader reads files from a tree, and counts them against the limits.
 type reader struct {
@@ -76,7 +75,7 @@ func (r *reader) regular(name, target string, info fs.FileInfo) ([]byte, error) 
 }
 
 // chart reads a chart's folder or archive. It mirrors loader.LoadDir of Helm
-// 3.22, which follows links anywhere and bounds no total.
+// 3.22, which would follow a link into another Application's checkout.
 func (r *reader) chart(located string) ([]*file, error) {
 	target, info, err := r.stat(located)
 	if err != nil {
@@ -92,20 +91,19 @@ func (r *reader) chart(located string) ([]*file, error) {
 	if _, err := os.Lstat(filepath.Join(target, "Chart.yaml")); err != nil {
 		return nil, fmt.Errorf("no Chart.yaml in the folder %q: point the path at a chart, or set chart, chart-repo and chart-version", info.Name())
 	}
-	text, err := r.file(filepath.Join(target, ignore.HelmIgnore))
+	text, err := r.file(filepath.Join(target, ".helmignore"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	rules, err := ignore.Parse(bytes.NewReader(text))
+	ignore, err := helm.ParseIgnore(text)
 	if err != nil {
 		return nil, fmt.Errorf(".helmignore: %w", err)
 	}
-	rules.AddDefaults()
-	return r.walk(target, "", rules, 0)
+	return r.walk(target, "", ignore, 0)
 }
 
 // walk skips .git, which Argo CD sends along with a chart at a repository's root.
-func (r *reader) walk(dir, prefix string, rules *ignore.Rules, depth int) ([]*file, error) {
+func (r *reader) walk(dir, prefix string, ignore helm.Ignore, depth int) ([]*file, error) {
 	if depth > maxDepth {
 		return nil, fmt.Errorf("folders are nested deeper than the limit of %d, or a link loops, at %s", maxDepth, prefix)
 	}
@@ -117,16 +115,16 @@ func (r *reader) walk(dir, prefix string, rules *ignore.Rules, depth int) ([]*fi
 	for _, entry := range entries {
 		name, target := path.Join(prefix, entry.Name()), filepath.Join(dir, entry.Name())
 		info, err := entry.Info()
-		if err == nil && info.Mode()&fs.ModeSymlink != 0 && !rules.Ignore(name, info) {
+		if err == nil && info.Mode()&fs.ModeSymlink != 0 && !ignore(name, info) {
 			target, info, err = r.stat(target)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if name == ".git" || rules.Ignore(name, info) {
+		if name == ".git" || ignore(name, info) {
 			continue
 		}
-		found, err := r.entry(name, target, info, rules, depth)
+		found, err := r.entry(name, target, info, ignore, depth)
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +133,8 @@ func (r *reader) walk(dir, prefix string, rules *ignore.Rules, depth int) ([]*fi
 	return files, nil
 }
 
-func (r *reader) entry(name, target string, info fs.FileInfo, rules *ignore.Rules, depth int) ([]*file, error) {
+// entry reads one file, or all below a folder.
+func (r *reader) entry(name, target string, info fs.FileInfo, ignore helm.Ignore, depth int) ([]*file, error) {
 	if !info.IsDir() {
 		data, err := r.regular(name, target, info)
 		return []*file{{Name: name, Data: trimBOM(data)}}, err
@@ -143,11 +142,30 @@ func (r *reader) entry(name, target string, info fs.FileInfo, rules *ignore.Rule
 	if err := r.count(name, 0); err != nil {
 		return nil, err
 	}
-	return r.walk(target, name, rules, depth+1)
+	return r.walk(target, name, ignore, depth+1)
+}
+
+// component reads the folder of a kustomize Component.
+func (r *reader) component(folder string) (*postrender.Component, error) {
+	located, err := r.tree.Locate(folder)
+	if err != nil {
+		return nil, err
+	}
+	component, err := postrender.Read(func(name string) ([]*file, error) {
+		target, info, err := r.stat(filepath.Join(located, name))
+		if err != nil {
+			return nil, err
+		}
+		return r.entry(name, target, info, func(string, fs.FileInfo) bool { return false }, 0)
+	})
+	if errors.Is(err, postrender.ErrNoKustomization) {
+		return nil, fmt.Errorf("%s has no kustomization.yaml: name the folder of a Component", folder)
+	}
+	return component, err
 }
 
 func (r *reader) archive(name string, data []byte) ([]*file, error) {
-	files, err := loader.LoadArchiveFiles(bytes.NewReader(data))
+	files, err := helm.Unpack(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a usable chart archive: %w", name, err)
 	}

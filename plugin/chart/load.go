@@ -1,176 +1,99 @@
 package chart
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	helmchart "helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/strvals"
-	"sigs.k8s.io/yaml"
-
+	"argocd-helm-lifecycle/internal/helm"
 	"argocd-helm-lifecycle/internal/manifest"
 )
 
-const maxValuesDepth = 200
-
 // Chart is a parsed chart with its merged values.
 type Chart struct {
-	source *Source
-	helm   *helmchart.Chart
-	values map[string]any
+	source    *Source
+	helm      helm.Chart
+	overrides helm.Values
+	values    helm.Merged
+	// readers scans the templates when it is first called.
+	readers func() *readers
 }
 
 // Load parses the source, builds missing dependencies and merges the values.
-// It mirrors runInstall and Install.RunWithContext of Helm 3.22.
+// It mirrors runInstall of Helm.
 func (s *Source) Load(ctx context.Context) (*Chart, error) {
-	helm, err := s.parse(s.chart)
+	files := slices.Clone(s.chart)
+	for _, f := range s.hookFiles {
+		files = append(files, &file{Name: hookTemplateName(f.Name), Data: manifest.UTF8(f.Data)})
+	}
+	parsed, err := s.parse(files)
 	if err != nil {
 		return nil, err
 	}
-	if kind := helm.Metadata.Type; kind != "" && kind != "application" {
-		return nil, fmt.Errorf("%s is a %s chart, which cannot be installed", helm.Name(), kind)
+	if about := parsed.Metadata(); about.Type != "" && about.Type != "application" {
+		return nil, fmt.Errorf("%s is a %s chart, which cannot be installed", about.Name, about.Type)
 	}
-	if err := s.buildDependencies(ctx, helm); err != nil {
+	if err := s.buildDependencies(ctx, parsed); err != nil {
 		return nil, err
-	}
-	for _, f := range s.hookFiles {
-		helm.Templates = append(helm.Templates, &helmchart.File{Name: hookTemplateName(f.Name), Data: utf8Text(f.Data)})
 	}
 	overrides, err := s.overrides(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := chartutil.ProcessDependenciesWithMerge(helm, overrides); err != nil {
-		return nil, fmt.Errorf("applying the chart's dependency conditions: %w", err)
-	}
-	values, err := chartutil.CoalesceValues(helm, overrides)
+	values, err := parsed.Merge(overrides)
 	if err != nil {
-		return nil, fmt.Errorf("merging values: %w", err)
+		return nil, mergeError(err)
 	}
-	if deeperThan(map[string]any(values), maxValuesDepth) {
+	if deeperThan(values.Values, maxValuesDepth) {
 		return nil, fmt.Errorf("the values are nested deeper than the limit of %d levels", maxValuesDepth)
 	}
-	return &Chart{source: s, helm: helm, values: values}, nil
+	return &Chart{
+		source: s, helm: parsed, overrides: overrides, values: values,
+		readers: sync.OnceValue(func() *readers { return findReaders(parsed, values.ForDigest()) }),
+	}, nil
+}
+
+// mergeError leaves out the value that Helm prints, as %!t(...), when a subchart's values are no map.
+func mergeError(err error) error {
+	if subchart, _, quotesValue := strings.Cut(err.Error(), ": "); quotesValue {
+		return fmt.Errorf("merging values: %s: a subchart's values must be a mapping", subchart)
+	}
+	return fmt.Errorf("merging values: %w", err)
 }
 
 // Pinned reports whether the source's Fingerprint determines the chart.
 func (c *Chart) Pinned() bool { return !c.source.floating }
 
 // Label returns NAME-VERSION, as `helm history` shows a chart.
-func (c *Chart) Label() string { return c.helm.Name() + "-" + c.helm.Metadata.Version }
+func (c *Chart) Label() string { return label(c.helm) }
 
-func (s *Source) parse(files []*file) (*helmchart.Chart, error) {
+func label(c helm.Chart) string {
+	about := c.Metadata()
+	return about.Name + "-" + about.Version
+}
+
+// Metadata returns the chart's Chart.yaml.
+func (c *Chart) Metadata() helm.Metadata { return c.helm.Metadata() }
+
+// UserValues returns the values that the parameters supply, as `helm get values` shows them.
+func (c *Chart) UserValues() helm.Values { return helm.Clone(c.overrides) }
+
+func (s *Source) parse(files []*file) (helm.Chart, error) {
 	files, err := s.reader.unpackSubcharts(files)
 	if err != nil {
 		return nil, err
 	}
-	helm, err := loader.LoadFiles(files)
+	parsed, err := s.engine.Load(files)
 	if err != nil {
 		return nil, errors.New("loading the chart: " + manifest.WithoutInput(err))
 	}
-	return helm, nil
+	return parsed, nil
 }
 
 // hookTemplateName places a hook file among the chart's templates, whatever folder it came from.
 func hookTemplateName(path string) string {
 	return "templates/hook-files/" + strings.ReplaceAll(path, "../", "^/")
-}
-
-// utf8Text reads a text file as editors save it: with a byte-order mark, or as UTF-16.
-func utf8Text(data []byte) []byte {
-	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		return text
-	}
-	return data
-}
-
-// overrides mirrors values.Options.MergeValues of Helm 3.22.
-func (s *Source) overrides(ctx context.Context) (map[string]any, error) {
-	r, merged := s.request, map[string]any{}
-	layer := func(what string, text []byte) error {
-		var values map[string]any
-		if err := yaml.Unmarshal(text, &values); err != nil {
-			return fmt.Errorf("%s is not a YAML mapping: %s", what, manifest.WithoutInput(err))
-		}
-		mergeInto(merged, values)
-		return nil
-	}
-	for _, f := range s.valuesFiles {
-		if err := layer("values file "+f.Name, f.Data); err != nil {
-			return nil, err
-		}
-	}
-	if err := layer("parameter values", []byte(r.Values)); err != nil {
-		return nil, err
-	}
-	return merged, cmp.Or(
-		assign("set-json", r.SetJSON, merged, strvals.ParseJSON),
-		assign("set", r.Set, merged, strvals.ParseInto),
-		assign("set-string", r.SetString, merged, strvals.ParseIntoString),
-		s.assignFiles(ctx, merged),
-		assign("set-literal", r.SetLiteral, merged, strvals.ParseLiteralInto),
-	)
-}
-
-// assign drops Helm's message, which can quote part of a value as if it were a key.
-func assign(parameter string, assignments []string, values map[string]any, parse func(string, map[string]any) error) error {
-	for _, assignment := range assignments {
-		if parse(assignment, values) != nil {
-			key, _, _ := strings.Cut(assignment, "=")
-			return fmt.Errorf("parameter %s: Helm cannot assign %q: write a.b[0].c=value, end a list with }, "+
-				"and do not set a key inside a value that is no map", parameter, key)
-		}
-	}
-	return nil
-}
-
-func mergeInto(base, layer map[string]any) {
-	for key, value := range layer {
-		above, isMap := value.(map[string]any)
-		if below, both := base[key].(map[string]any); isMap && both {
-			mergeInto(below, above)
-		} else {
-			base[key] = value
-		}
-	}
-}
-
-func deeperThan(value any, levels int) bool {
-	if levels < 0 {
-		return true
-	}
-	deeper := false
-	eachChild(value, func(_ string, child any) { deeper = deeper || deeperThan(child, levels-1) })
-	return deeper
-}
-
-// eachChild visits a map's values with their keys, or a list's with none.
-func eachChild(value any, visit func(key string, child any)) {
-	switch value := value.(type) {
-	case chartutil.Values:
-		eachChild(map[string]any(value), visit)
-	case map[string]any:
-		for key, child := range value {
-			visit(key, child)
-		}
-	case []any:
-		for _, child := range value {
-			visit("", child)
-		}
-	}
-}
-
-// eachString visits every string in value, with the dotted keys that lead to it.
-func eachString(path string, value any, visit func(path, text string)) {
-	if text, ok := value.(string); ok {
-		visit(path, text)
-	}
-	eachChild(value, func(key string, child any) { eachString(path+"."+key, child, visit) })
 }

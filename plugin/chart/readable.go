@@ -7,68 +7,77 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/gobwas/glob"
-	helmchart "helm.sh/helm/v3/pkg/chart"
+	"argocd-helm-lifecycle/internal/helm"
 )
 
-// readers is what a chart's uses of .Files can reach. It errs towards "can":
-// a needless revision costs a sync, and a missed one leaves stale content deployed.
-// It feeds Digest, so its answers are frozen too.
+// readers is what a chart's uses of .Files can reach, going by the text of its
+// templates. It chooses the files that enter Digest, so its answers are frozen.
+// It misses some files whose names are computed; reads.go makes up for that.
 type readers struct {
+	// literal holds the names and patterns that are written out.
+	literal helm.Reads
 	// prefixes are the fixed beginnings of names made with printf.
-	prefixes, names, globs []string
+	prefixes []string
 	// computed is set if some name is known only when the template runs. hints
 	// are then the strings from which it may be made.
 	computed bool
 	hints    []string
-	scanned  map[*helmchart.File]bool
+	// users are the texts that use .Files.
+	users []string
 
 	use, quoted *regexp.Regexp
 }
 
-// findReadable returns a test of whether a template may read a loose file.
-func findReadable(c *helmchart.Chart, values map[string]any) func(name string) bool {
+func findReaders(c helm.Chart, values helm.Values) *readers {
 	r := &readers{
-		use:     regexp.MustCompile(`^Files(?:\.(\w+)\s*(\(printf\s+)?(?:"([^"\\]*)"|` + "`([^`]*)`" + `)?)?`),
-		quoted:  regexp.MustCompile(`"([^"\\\n]+)"`),
-		scanned: map[*helmchart.File]bool{},
+		use:    regexp.MustCompile(`^Files(?:\.(\w+)\s*(\(printf\s+)?(?:"([^"\\]*)"|` + "`([^`]*)`" + `)?)?`),
+		quoted: regexp.MustCompile(`"([^"\\\n]+)"`),
 	}
 	eachString("", values, func(_, text string) {
 		r.scan(text)
 		r.hints = append(r.hints, text)
 	})
-	// A file that is read may go through tpl, and read others.
-	for more := true; more; {
-		more = r.scanChart(c)
+	// A file that is read may go through tpl and read others, so go on until no more turn up.
+	waiting := slices.DeleteFunc(allFiles(c), func(f *file) bool { return isCRD(f.Name) })
+	for {
+		var unreached []*file
+		for _, f := range waiting {
+			if isTemplate(f.Name) || r.reach(f.Name) {
+				r.scan(string(f.Data))
+			} else {
+				unreached = append(unreached, f)
+			}
+		}
+		if len(unreached) == len(waiting) {
+			return r
+		}
+		waiting = unreached
 	}
-	return r.reach
 }
 
-// scanChart scans the templates and readable files not yet seen, and reports whether there were any.
-func (r *readers) scanChart(c *helmchart.Chart) (more bool) {
-	for _, f := range slices.Concat(c.Templates, c.Files) {
-		if !r.scanned[f] && !strings.HasPrefix(f.Name, "crds/") && (strings.HasPrefix(f.Name, "templates/") || r.reach(f.Name)) {
-			r.scanned[f], more = true, true
-			r.scan(string(f.Data))
-		}
+// allFiles returns the files of a chart and its subcharts.
+func allFiles(c helm.Chart) []*file {
+	files := c.Files()
+	for _, subchart := range c.Subcharts() {
+		files = append(files, allFiles(subchart)...)
 	}
-	for _, subchart := range c.Dependencies() {
-		more = r.scanChart(subchart) || more
-	}
-	return more
+	return files
 }
 
 func (r *readers) scan(text string) {
-	if !strings.Contains(text, "Files") || !strings.Contains(text, "{{") {
+	const word = "Files"
+	if !strings.Contains(text, word) || !strings.Contains(text, "{{") {
 		return
 	}
 	uses := false
 	for at := 0; ; at++ {
-		next := strings.Index(text[at:], "Files")
+		next := strings.Index(text[at:], word)
 		if next < 0 {
 			break
 		}
-		if at += next; at > 0 && strings.ContainsRune(`."`, rune(text[at-1])) && !startsWithLetter(text[at+len("Files"):]) {
+		at += next
+		isFieldOrKey := at > 0 && strings.ContainsRune(`."`, rune(text[at-1]))
+		if isFieldOrKey && !startsWithLetter(text[at+len(word):]) {
 			uses = true
 			r.note(r.use.FindStringSubmatch(text[at:]))
 		}
@@ -76,6 +85,7 @@ func (r *readers) scan(text string) {
 	if !uses {
 		return
 	}
+	r.users = append(r.users, text)
 	for _, match := range r.quoted.FindAllStringSubmatch(text, -1) {
 		r.hints = append(r.hints, match[1])
 	}
@@ -85,19 +95,21 @@ func startsWithLetter(text string) bool {
 	return text != "" && unicode.IsLetter(rune(text[0]))
 }
 
+// note takes a match of r.use.
 func (r *readers) note(use []string) {
 	method, formatted, literal := use[1], use[2] != "", use[3]+use[4]
+	noFixedStart := formatted && fixedPart(literal) == ""
 	switch {
 	case method == "AsConfig" || method == "AsSecrets":
 		r.prefixes = append(r.prefixes, "")
-	case literal == "" || formatted && fixedPart(literal) == "":
+	case literal == "" || noFixedStart:
 		r.computed = true
 	case formatted:
 		r.prefixes = append(r.prefixes, fixedPart(literal))
 	case method == "Glob":
-		r.globs = append(r.globs, literal)
+		r.literal.Globs = append(r.literal.Globs, literal)
 	default:
-		r.names = append(r.names, literal)
+		r.literal.Names = append(r.literal.Names, literal)
 	}
 }
 
@@ -109,23 +121,32 @@ func fixedPart(pattern string) string {
 	return pattern
 }
 
+// reach reports whether a template may read a file of that name.
 func (r *readers) reach(name string) bool {
-	begins := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-	if slices.Contains(r.names, name) || slices.ContainsFunc(r.prefixes, begins) || slices.ContainsFunc(r.globs, matches(name)) {
+	if r.hasPrefixOf(name) || r.literal.Include(name) {
 		return true
 	}
-	return r.computed && (!forPeople(name) || slices.ContainsFunc(r.hints, func(hint string) bool {
-		fixed := fixedPart(hint)
-		return hint == name || fixed != "" && begins(fixed) && (fixed != hint || strings.ContainsAny(fixed[len(fixed)-1:], "-_./"))
-	}))
+	if !r.computed {
+		return false
+	}
+	return !forPeople(name) || slices.ContainsFunc(r.hints, func(hint string) bool { return hintsAt(hint, name) })
 }
 
-// matches uses the glob library of Helm's Files.Glob, which reads everything for a bad pattern.
-func matches(name string) func(pattern string) bool {
-	return func(pattern string) bool {
-		compiled, err := glob.Compile(pattern, '/')
-		return err != nil || compiled.Match(name)
+func (r *readers) hasPrefixOf(name string) bool {
+	return slices.ContainsFunc(r.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// hintsAt reports whether a string is a file's name, or looks like the start of it.
+func hintsAt(hint, name string) bool {
+	if hint == name {
+		return true
 	}
+	fixed := fixedPart(hint)
+	if fixed == "" || !strings.HasPrefix(name, fixed) {
+		return false
+	}
+	isPattern, endsInSeparator := fixed != hint, strings.ContainsAny(fixed[len(fixed)-1:], "-_./")
+	return isPattern || endsInSeparator
 }
 
 // forPeople reports whether a file is one that charts carry but hardly ever read.
@@ -135,6 +156,8 @@ func forPeople(name string) bool {
 		return top == "ci" || top == "docs" || top == "tests"
 	}
 	extension := path.Ext(top)
-	return top[0] == '.' || extension == ".md" || strings.HasPrefix(top, "readme") || strings.HasPrefix(top, "license") ||
-		strings.Contains(top, "values") && (extension == ".yaml" || extension == ".yml")
+	isYAML := extension == ".yaml" || extension == ".yml"
+	isValuesFile := isYAML && strings.Contains(top, "values")
+	isDocument := extension == ".md" || strings.HasPrefix(top, "readme") || strings.HasPrefix(top, "license")
+	return strings.HasPrefix(top, ".") || isDocument || isValuesFile
 }

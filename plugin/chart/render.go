@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,15 +12,21 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
-	"helm.sh/helm/v3/pkg/releaseutil"
 
+	"argocd-helm-lifecycle/internal/helm"
 	"argocd-helm-lifecycle/internal/manifest"
 )
 
 // maxOutputBytes stays below the 100 MiB that Argo CD accepts from a plugin.
 const maxOutputBytes = 64 << 20
+
+// Query holds the arguments of a template's lookup. With no Name it asks for a list.
+type Query = helm.Query
+
+// Lookup returns the objects that match a query. For a list, nil gives the empty
+// map of `helm template`, and an empty slice the empty list of an API server.
+// It must not start another render.
+type Lookup = helm.Lookup
 
 // Release is what templates are told about the revision.
 type Release struct {
@@ -31,107 +36,95 @@ type Release struct {
 	Lookup Lookup
 }
 
-// Render returns the objects of `helm template --include-crds`: those of
-// crds/, then the rest in Helm's order of kinds. It may be called again.
+// Result is all that one render gives.
+type Result struct {
+	// Objects are those of crds/, then the rest in Helm's order of kinds.
+	Objects []manifest.Object
+	// Notes is the chart's NOTES.txt, which may hold a password.
+	Notes string
+	// APIs holds each API that a template asked .Capabilities.APIVersions.Has about, with the answer.
+	APIs map[string]bool
+	// Files are the reads of .Files that Digest does not cover.
+	Files helm.Reads
+}
+
+// Render returns the objects of `helm template --include-crds`. It is Run for a caller who needs nothing else.
 func (c *Chart) Render(release Release) ([]manifest.Object, error) {
-	capabilities, err := c.capabilities()
+	result, _, err := c.render(release)
+	return result.Objects, err
+}
+
+// Run renders the chart. It may be called again.
+func (c *Chart) Run(release Release) (Result, error) {
+	result, reads, err := c.render(release)
+	result.Files = c.outsideDigest(reads)
+	return result, err
+}
+
+func (c *Chart) render(release Release) (Result, helm.Reads, error) {
+	secrets := newSecrets(c.values.Values)
+	release.Lookup = secrets.watch(release.Lookup)
+	crds := sync.OnceValues(c.crds)
+	var beside errgroup.Group
+	beside.Go(c.validate)
+	beside.Go(func() error {
+		_, err := crds()
+		return err
+	})
+	out, err := c.execute(release, crds)
+	// A fault in the values explains a template's error better than that error does.
+	if err := cmp.Or(beside.Wait(), err); err != nil {
+		return Result{}, out.Files, secrets.hide(err)
+	}
+	objects, err := c.objects(out, crds)
+	if err != nil {
+		return Result{}, out.Files, secrets.hide(err)
+	}
+	return Result{Objects: objects, Notes: out.Notes, APIs: out.APIs}, out.Files, nil
+}
+
+func (c *Chart) execute(release Release, crds func() ([]manifest.Object, error)) (helm.Output, error) {
+	kubeVersion, err := c.kubeVersion()
+	if err != nil {
+		return helm.Output{}, err
+	}
+	apis, err := c.apiVersions(release, crds)
+	if err != nil {
+		return helm.Output{}, err
+	}
+	r := c.source.request
+	return helm.Render(c.helm, helm.Input{
+		Name: r.ReleaseName, Namespace: r.Namespace, Revision: release.Revision, Install: release.Install || r.AlwaysInstall,
+		Values: c.values.Values, KubeVersion: kubeVersion, APIVersions: apis, Lookup: release.Lookup,
+	})
+}
+
+func (c *Chart) objects(out helm.Output, crds func() ([]manifest.Object, error)) ([]manifest.Object, error) {
+	first, err := crds()
 	if err != nil {
 		return nil, err
 	}
-	secrets := newSecrets(c.values)
-	// Templates may change the values that they are given, so they get a copy.
-	var beside errgroup.Group
-	var crds []manifest.Object
-	beside.Go(c.validate)
-	beside.Go(func() (err error) {
-		crds, err = c.crds()
-		return err
-	})
-	files, renderErr := engine.RenderWithClientProvider(c.helm, c.top(release, capabilities), provider{release.Lookup, secrets})
-	if err := cmp.Or(beside.Wait(), renderErr); err != nil {
-		return nil, secrets.hide(err)
-	}
-	objects, err := parseAll(files)
+	rendered, err := c.parseAll(out.Manifests)
 	if err != nil {
-		return nil, secrets.hide(err)
+		return nil, err
 	}
-	if objects, err = c.source.component.apply(append(crds, objects...)); err != nil {
-		return nil, secrets.hide(fmt.Errorf("kustomize: %w", err))
+	objects, err := c.source.component.Apply(slices.Concat(first, rendered))
+	if err != nil {
+		return nil, fmt.Errorf("kustomize: %w", err)
 	}
-	sortByKind(objects)
+	sortByKind(objects, c.source.engine.Facts().InstallOrder)
 	return objects, nil
 }
 
-// top mirrors chartutil.ToRenderValues of Helm 3.22, for values that are merged already.
-func (c *Chart) top(release Release, capabilities *chartutil.Capabilities) chartutil.Values {
-	r := c.source.request
-	install := release.Install || r.AlwaysInstall
-	return chartutil.Values{
-		"Chart":        c.helm.Metadata,
-		"Capabilities": capabilities,
-		"Values":       chartutil.Values(clone(c.values).(map[string]any)),
-		"Release": map[string]any{
-			"Name": r.ReleaseName, "Namespace": r.Namespace, "Service": "Helm",
-			"Revision": release.Revision, "IsInstall": install, "IsUpgrade": !install,
-		},
-	}
-}
-
-func clone(value any) any {
-	switch value := value.(type) {
-	case chartutil.Values:
-		return chartutil.Values(clone(map[string]any(value)).(map[string]any))
-	case map[string]any:
-		copied := maps.Clone(value)
-		for key, child := range copied {
-			copied[key] = clone(child)
-		}
-		return copied
-	case []any:
-		copied := slices.Clone(value)
-		for i, child := range copied {
-			copied[i] = clone(child)
-		}
-		return copied
-	}
-	return value
-}
-
-// defaultKubeVersion is what Helm 3.22's own builds claim with no cluster. As
-// a library it would claim 1.20, which current charts refuse.
-const defaultKubeVersion = "1.37.0"
-
-func (c *Chart) capabilities() (*chartutil.Capabilities, error) {
-	r := c.source.request
-	given := cmp.Or(r.KubeVersion, r.ClusterVersion, defaultKubeVersion)
-	version, err := chartutil.ParseKubeVersion(given)
-	if err != nil {
-		return nil, fmt.Errorf("parameter kube-version: %q is not a version such as 1.30.4", given)
-	}
-	if strings.Count(version.Version, ".") == 1 {
-		version.Version += ".0" // Argo CD sends 1.30 up to version 3.3.2
-	}
-	if want := c.helm.Metadata.KubeVersion; want != "" && !chartutil.IsCompatibleRange(want, version.Version) {
-		return nil, fmt.Errorf("the chart requires Kubernetes %s, and the destination or kube-version says %s", want, version.Version)
-	}
-	apis := r.APIVersions
-	if len(apis) == 0 {
-		apis = r.ClusterAPIs
-	}
-	capabilities := chartutil.DefaultCapabilities.Copy()
-	capabilities.KubeVersion = *version
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, apis)
-	return capabilities, nil
-}
-
+// crds returns the objects of the crds/ folders.
 func (c *Chart) crds() ([]manifest.Object, error) {
 	if c.source.request.SkipCRDs {
 		return nil, nil
 	}
 	var objects []manifest.Object
-	for _, crd := range c.helm.CRDObjects() {
-		for _, text := range manifest.Split(string(utf8Text(crd.File.Data))) {
-			o, err := manifest.Skim(crd.Filename, text)
+	for _, crd := range c.helm.CRDs() {
+		for _, text := range manifest.Split(string(manifest.UTF8(crd.Data))) {
+			o, err := manifest.Skim(crd.Name, text)
 			if err != nil {
 				return nil, err
 			}
@@ -145,43 +138,52 @@ func (c *Chart) crds() ([]manifest.Object, error) {
 	return objects, nil
 }
 
-// parseAll reads the documents of every template, on all processors.
-func parseAll(files map[string]string) ([]manifest.Object, error) {
+// parseAll reads the documents of every template.
+func (c *Chart) parseAll(manifests map[string]string) ([]manifest.Object, error) {
 	var objects []manifest.Object
 	size := 0
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if size += len(files[name]); size > maxOutputBytes {
+	for _, name := range slices.Sorted(maps.Keys(manifests)) {
+		size += len(manifests[name])
+		if size > maxOutputBytes {
 			return nil, fmt.Errorf("the output passes the limit of %d MiB at %s: split the chart", maxOutputBytes>>20, name)
 		}
-		if strings.HasSuffix(name, "NOTES.txt") || strings.HasPrefix(path.Base(name), "_") {
-			continue
-		}
-		for _, text := range manifest.Split(files[name]) {
+		for _, text := range c.source.engine.Split(manifests[name]) {
 			objects = append(objects, manifest.Object{Source: name, Text: text})
 		}
 	}
-	faults := make([]error, len(objects))
+	err := inParallel(len(objects), func(i int) error {
+		o, err := manifest.Parse(objects[i].Source, objects[i].Text)
+		if o != nil {
+			objects[i] = *o
+		}
+		return err
+	})
+	onlyComments := func(o manifest.Object) bool { return o.Kind == "" }
+	return slices.DeleteFunc(objects, onlyComments), err
+}
+
+// inParallel runs work for 0 to n-1 on all processors, and returns the error with the lowest number.
+func inParallel(n int, work func(i int) error) error {
+	faults := make([]error, n)
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(objects); i = int(next.Add(1)) - 1 {
-				var o *manifest.Object
-				if o, faults[i] = manifest.Parse(objects[i].Source, objects[i].Text); o != nil {
-					objects[i] = *o
-				}
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				faults[i] = work(i)
 			}
 		})
 	}
 	workers.Wait()
-	return slices.DeleteFunc(objects, func(o manifest.Object) bool { return o.Kind == "" }), cmp.Or(faults...)
+	return cmp.Or(faults...)
 }
 
-// sortByKind mirrors lessByKind of Helm 3.22, and leaves crds/ in front.
-func sortByKind(objects []manifest.Object) {
+// sortByKind mirrors lessByKind of Helm, and leaves crds/ in front.
+func sortByKind(objects []manifest.Object, order []string) {
+	// Known kinds rank below zero, which is the rank of all others.
 	ranks := map[string]int{}
-	for i, kind := range releaseutil.InstallOrder {
-		ranks[kind] = i - len(releaseutil.InstallOrder)
+	for i, kind := range order {
+		ranks[kind] = i - len(order)
 	}
 	rank := func(o manifest.Object) (int, string) {
 		if o.FromCRDs {

@@ -6,8 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	helmchart "helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
+	"argocd-helm-lifecycle/internal/helm"
 )
 
 func (c *Chart) validate() error {
@@ -16,7 +15,7 @@ func (c *Chart) validate() error {
 	}
 	err := confineSchemas(c.helm)
 	if err == nil {
-		err = chartutil.ValidateAgainstSchema(c.helm, c.values)
+		err = c.helm.Validate(c.values.Values)
 	}
 	if err != nil {
 		return fmt.Errorf("the values do not fit the chart's schema; correct them, or set skip-schema-validation:\n%s", strings.TrimSpace(err.Error()))
@@ -25,15 +24,15 @@ func (c *Chart) validate() error {
 }
 
 // confineSchemas refuses references to files, which Helm would read from anywhere on the machine.
-func confineSchemas(c *helmchart.Chart) error {
+func confineSchemas(c helm.Chart) error {
 	var schema any
 	// Helm reports a schema that is not JSON.
-	if json.Unmarshal(c.Schema, &schema) == nil {
+	if json.Unmarshal(c.Schema(), &schema) == nil {
 		if ref := fileReference(schema, &url.URL{Scheme: "file", Path: "/values.schema.json"}); ref != "" {
-			return fmt.Errorf("values.schema.json of %s refers to the file %q, which is outside the chart", c.Name(), ref)
+			return fmt.Errorf("values.schema.json of %s refers to the file %q, which is outside the chart", c.Metadata().Name, ref)
 		}
 	}
-	for _, subchart := range c.Dependencies() {
+	for _, subchart := range c.Subcharts() {
 		if err := confineSchemas(subchart); err != nil {
 			return err
 		}

@@ -27,6 +27,22 @@ type secrets struct {
 
 func newSecrets(values map[string]any) *secrets { return &secrets{values: values} }
 
+// watch returns lookup, with the values of each Secret that it finds noted. A nil lookup finds nothing.
+func (s *secrets) watch(lookup Lookup) Lookup {
+	return func(q Query) ([]manifest.Fields, error) {
+		if lookup == nil {
+			return nil, nil
+		}
+		found, err := lookup(q)
+		if q.Kind == "Secret" {
+			for _, secret := range found {
+				s.addSecret(secret)
+			}
+		}
+		return found, err
+	}
+}
+
 func (s *secrets) addSecret(secret manifest.Fields) {
 	eachString("", secret["data"], func(_, encoded string) {
 		decoded, _ := base64.StdEncoding.DecodeString(encoded)

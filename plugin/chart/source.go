@@ -3,6 +3,9 @@
 // The work comes in three steps of rising cost, so that a caller who finds a
 // stored revision can stop early: Read takes bytes from disk, Load parses them
 // and merges values, and Render runs the templates.
+//
+// It reaches Helm through internal/helm alone, and of the packages beside it
+// imports only request.
 package chart
 
 import (
@@ -16,8 +19,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"helm.sh/helm/v3/pkg/strvals"
 
+	"argocd-helm-lifecycle/internal/helm"
+	"argocd-helm-lifecycle/internal/postrender"
 	"argocd-helm-lifecycle/internal/remote"
 	"argocd-helm-lifecycle/plugin/request"
 )
@@ -32,12 +36,13 @@ type Fetcher interface {
 // Source is everything that a render reads, not yet parsed.
 type Source struct {
 	request *request.Request
+	engine  helm.Engine
 	fetcher Fetcher
 	reader  reader
 
 	chart, valuesFiles, hookFiles []*file
 	setFiles                      map[string]any
-	component                     *component
+	component                     *postrender.Component
 	// floating is set once Load has brought in something that the bytes
 	// above do not pin, such as a dependency with a version range.
 	floating bool
@@ -45,7 +50,7 @@ type Source struct {
 
 // Read gathers the chart, and the files that the parameters name.
 func Read(ctx context.Context, r *request.Request, fetcher Fetcher) (*Source, error) {
-	s := &Source{request: r, fetcher: fetcher, reader: reader{tree: r.Tree}, setFiles: map[string]any{}}
+	s := &Source{request: r, engine: engineFor(r.HelmVersion), fetcher: fetcher, reader: reader{tree: r.Tree}, setFiles: map[string]any{}}
 	var err error
 	if r.Chart != "" {
 		s.chart, err = s.pull(ctx, r.ChartRepo, r.Chart, r.ChartVersion)
@@ -55,20 +60,23 @@ func Read(ctx context.Context, r *request.Request, fetcher Fetcher) (*Source, er
 	if err != nil {
 		return nil, err
 	}
-	if s.valuesFiles, err = s.readAll(ctx, r.ValuesFiles, r.IgnoreMissingValuesFiles); err != nil {
-		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%w; correct the path, or set ignore-missing-values-files", err)
-		}
+	s.valuesFiles, err = s.readAll(ctx, r.ValuesFiles, r.IgnoreMissingValuesFiles)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("values file %w; correct the path, or set ignore-missing-values-files", err)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("values file %w", err)
 	}
-	if s.hookFiles, err = s.readAll(ctx, r.HookFiles, false); err != nil {
+	s.hookFiles, err = s.readAll(ctx, r.HookFiles, false)
+	if err != nil {
 		return nil, fmt.Errorf("hook file %w", err)
 	}
-	if err := s.assignFiles(ctx, map[string]any{}); err != nil {
+	if err := s.assignFiles(ctx, helm.Values{}); err != nil {
 		return nil, err
 	}
 	if r.Kustomize != "" {
-		if s.component, err = readComponent(&s.reader, r.Kustomize); err != nil {
+		s.component, err = s.reader.component(r.Kustomize)
+		if err != nil {
 			return nil, fmt.Errorf("kustomize: %w", err)
 		}
 	}
@@ -84,21 +92,21 @@ func (s *Source) pull(ctx context.Context, repository, name, version string) ([]
 }
 
 // assignFiles applies set-file to values, reading each file once.
-func (s *Source) assignFiles(ctx context.Context, values map[string]any) error {
-	content := func(path []rune) (any, error) {
-		if text, found := s.setFiles[string(path)]; found {
+func (s *Source) assignFiles(ctx context.Context, values helm.Values) error {
+	read := func(path string) (string, error) {
+		if text, found := s.setFiles[path].(string); found {
 			return text, nil
 		}
-		located, err := s.locate(string(path))
+		located, err := s.locate(path)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		f, err := s.readOne(ctx, located)
-		s.setFiles[string(path)] = string(f.Data)
+		s.setFiles[path] = string(f.Data)
 		return string(f.Data), err
 	}
 	for _, assignment := range s.request.SetFile {
-		if err := strvals.ParseIntoFile(assignment, values, content); err != nil {
+		if err := helm.SetFile(assignment, values, read); err != nil {
 			return fmt.Errorf("parameter set-file: %w", err)
 		}
 	}
@@ -151,17 +159,19 @@ func (s *Source) readAll(ctx context.Context, paths []string, ignoreMissing bool
 func (s *Source) expandGlobs(paths []string, ignoreMissing bool) ([]string, error) {
 	named := make([]string, len(paths))
 	for i, path := range paths {
-		var err error
-		if named[i], err = s.locate(path); err != nil {
+		located, err := s.locate(path)
+		if err != nil {
 			return nil, err
 		}
+		named[i] = located
 	}
 	var all []string
 	for i, located := range named {
 		matches := []string{located}
 		if !remote.IsFileURL(located) && strings.ContainsAny(paths[i], "*?[") {
 			var err error
-			if matches, err = doublestar.FilepathGlob(located, doublestar.WithNoFollow()); err != nil {
+			matches, err = doublestar.FilepathGlob(located, doublestar.WithNoFollow())
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", paths[i], err)
 			}
 			if len(matches) == 0 && !ignoreMissing {
@@ -182,7 +192,7 @@ func (s *Source) expandGlobs(paths []string, ignoreMissing bool) ([]string, erro
 // fingerprint have the same Digest, as long as their Chart is Pinned.
 func (s *Source) Fingerprint() string {
 	h := hasher{sha256.New()}
-	for _, files := range [][]*file{s.chart, s.valuesFiles, s.hookFiles, s.component.inputs()} {
+	for _, files := range [][]*file{s.chart, s.valuesFiles, s.hookFiles, s.component.Inputs()} {
 		h.files(files)
 	}
 	r := s.request

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -18,6 +16,7 @@ type Parameters struct {
 	Chart, ChartRepo, ChartVersion                 string
 	ValuesFiles, APIVersions, HookFiles            []string
 	Values, Kustomize                              string
+	HelmVersion                                    HelmVersion
 	Set, SetString, SetFile                        Assignments
 
 	IgnoreMissingValuesFiles, SkipCRDs, SkipSchemaValidation bool
@@ -34,6 +33,23 @@ type Parameters struct {
 // Assignments are arguments of Helm's --set flags, such as "a.b=1".
 type Assignments []string
 
+// HelmVersion chooses the engine. Its zero value is the default.
+type HelmVersion int
+
+// The values of helm-version.
+const (
+	Helm3 HelmVersion = iota
+	Helm4
+)
+
+// String returns the parameter's text: "3" or "4".
+func (v HelmVersion) String() string {
+	if v == Helm4 {
+		return "4"
+	}
+	return "3"
+}
+
 // The values of revision-trigger.
 const (
 	TriggerChange = "change"
@@ -45,122 +61,71 @@ func Defaults() Parameters {
 	return Parameters{Sequence: true, HookParallelism: 1, Timeout: time.Hour, RevisionTrigger: TriggerChange}
 }
 
-// Parameter declares one parameter. Parsing, flags and the announcement to
-// Argo CD all come from these declarations.
-type Parameter struct {
-	Name, Help string
-	// Value points to a field of Parameters, whose type is the parameter's.
-	Value any
-}
-
-// Declare lists every parameter, bound to the fields of p.
+// Declare lists every parameter, bound to the fields of p. To add one, give
+// Parameters a field, declare it here, and list it in docs/reference.md.
 func (p *Parameters) Declare() []Parameter {
 	return []Parameter{
-		{"release-name", "Helm release name (default: the Application's name)", &p.ReleaseName},
-		{"release-id", "tells apart two sources of one Application that share a release name (default: the release name)", &p.ReleaseID},
-		{"namespace", "namespace that templates see (default: the destination's)", &p.Namespace},
-		{"kube-version", "Kubernetes version that templates see (default: the destination's)", &p.KubeVersion},
-		{"api-versions", "API versions that templates see (default: the destination's)", &p.APIVersions},
-		{"chart", "chart to pull from chart-repo; values then come from this source", &p.Chart},
-		{"chart-repo", "HTTP or OCI repository of chart", &p.ChartRepo},
-		{"chart-version", "version of chart, exact or a range", &p.ChartVersion},
-		{"values-files", "values files, lowest precedence first", &p.ValuesFiles},
-		{"values", "inline values as YAML, above the files", &p.Values},
-		{"set", "values, as Helm's --set", &p.Set},
-		{"set-string", "string values, as Helm's --set-string", &p.SetString},
-		{"set-file", "values read from files, as Helm's --set-file", &p.SetFile},
-		{"ignore-missing-values-files", "skip values files that do not exist", &p.IgnoreMissingValuesFiles},
-		{"skip-crds", "leave out the crds/ folder", &p.SkipCRDs},
-		{"skip-schema-validation", "do not check values against values.schema.json", &p.SkipSchemaValidation},
-		{"wait", "start post hooks once the resources are healthy, as helm --wait", &p.Wait},
-		{"hook-parallelism", "hooks of one weight that may run at once", &p.HookParallelism},
-		{"sequence", "order post and delete hooks with a sequence Job where waves cannot", &p.Sequence},
-		{"timeout", "how long the sequence Job waits for one hook", &p.Timeout},
-		{"tests", "run the chart's test hooks at the end of each sync", &p.Tests},
-		{"revision-trigger", "what makes a new revision: change or commit", &p.RevisionTrigger},
-		{"rerun", "any new value renders a new revision", &p.Rerun},
-		{"reinstall", "any new value renders a new revision as an install", &p.Reinstall},
-		{"adopt-revision", "the release already exists at this revision", &p.AdoptRevision},
-		{"always-install", "templates always see .Release.IsInstall; hooks follow the real event", &p.AlwaysInstall},
-		{"rollback-on-revert", "a return to an earlier release's inputs runs rollback hooks", &p.RollbackOnRevert},
-		{"hook-files", "extra templates, rendered as part of the chart", &p.HookFiles},
-		{"kustomize", "folder of a kustomize Component, applied before hooks are translated", &p.Kustomize},
+		{Name: "release-name", Value: &p.ReleaseName, Native: "releaseName", traits: perRelease,
+			Help: "Helm release name (default: the Application's name)"},
+		{Name: "release-id", Value: &p.ReleaseID, traits: perRelease,
+			Help: "tells apart two sources of one Application that share a release name (default: the release name)"},
+		{Name: "namespace", Value: &p.Namespace, Native: "namespace", Short: "n", traits: perRelease,
+			Help: "namespace that templates see (default: the destination's)"},
+		{Name: "helm-version", Value: &p.HelmVersion,
+			Help: "the Helm that renders the chart: 3 or 4"},
+		{Name: "kube-version", Value: &p.KubeVersion, Native: "kubeVersion",
+			Help: "Kubernetes version that templates see (default: the destination's)"},
+		{Name: "api-versions", Value: &p.APIVersions, Native: "apiVersions", Short: "a",
+			Help: "API versions that templates see (default: the destination's)"},
+		{Name: "chart", Value: &p.Chart, traits: perRelease,
+			Help: "chart to pull from chart-repo; values then come from this source"},
+		{Name: "chart-repo", Value: &p.ChartRepo, traits: perRelease,
+			Help: "HTTP or OCI repository of chart"},
+		{Name: "chart-version", Value: &p.ChartVersion, traits: perRelease,
+			Help: "version of chart, exact or a range"},
+		{Name: "values-files", Value: &p.ValuesFiles, Native: "valueFiles", traits: paths,
+			Help: "values files, lowest precedence first"},
+		{Name: "values", Value: &p.Values, Native: "values", traits: verbatim,
+			Help: "inline values as YAML, above the files"},
+		{Name: "set", Value: &p.Set,
+			Help: "values, as Helm's --set"},
+		{Name: "set-string", Value: &p.SetString,
+			Help: "string values, as Helm's --set-string"},
+		{Name: "set-file", Value: &p.SetFile, traits: paths,
+			Help: "values read from files, as Helm's --set-file"},
+		{Name: "ignore-missing-values-files", Value: &p.IgnoreMissingValuesFiles, Native: "ignoreMissingValueFiles",
+			Help: "skip values files that do not exist"},
+		{Name: "skip-crds", Value: &p.SkipCRDs, Native: "skipCrds",
+			Help: "leave out the crds/ folder"},
+		{Name: "skip-schema-validation", Value: &p.SkipSchemaValidation, Native: "skipSchemaValidation",
+			Help: "do not check values against values.schema.json"},
+		{Name: "wait", Value: &p.Wait,
+			Help: "start post hooks once the resources are healthy, as helm --wait"},
+		{Name: "hook-parallelism", Value: &p.HookParallelism,
+			Help: "hooks of one weight that may run at once"},
+		{Name: "sequence", Value: &p.Sequence,
+			Help: "order post and delete hooks with a sequence Job where waves cannot"},
+		{Name: "timeout", Value: &p.Timeout,
+			Help: "how long the sequence Job waits for one hook"},
+		{Name: "tests", Value: &p.Tests,
+			Help: "run the chart's test hooks at the end of each sync"},
+		{Name: "revision-trigger", Value: &p.RevisionTrigger, traits: anyCase,
+			Help: "what makes a new revision: change or commit"},
+		{Name: "rerun", Value: &p.Rerun, traits: perRelease,
+			Help: "any new value renders a new revision"},
+		{Name: "reinstall", Value: &p.Reinstall, traits: perRelease,
+			Help: "any new value renders a new revision as an install"},
+		{Name: "adopt-revision", Value: &p.AdoptRevision, traits: perRelease,
+			Help: "the release already exists at this revision"},
+		{Name: "always-install", Value: &p.AlwaysInstall,
+			Help: "templates always see .Release.IsInstall; hooks follow the real event"},
+		{Name: "rollback-on-revert", Value: &p.RollbackOnRevert,
+			Help: "a return to an earlier release's inputs runs rollback hooks"},
+		{Name: "hook-files", Value: &p.HookFiles, traits: paths,
+			Help: "extra templates, rendered as part of the chart"},
+		{Name: "kustomize", Value: &p.Kustomize, traits: paths,
+			Help: "folder of a kustomize Component, applied before hooks are translated"},
 	}
-}
-
-// collection is Argo CD's name for the parameter's shape.
-func (d Parameter) collection() string {
-	switch d.Value.(type) {
-	case *[]string:
-		return "array"
-	case *Assignments:
-		return "map"
-	}
-	return "string"
-}
-
-// Set reads a value as people type it. For an array or a map it adds one element.
-func (d Parameter) Set(text string) (err error) {
-	word := strings.TrimSpace(text)
-	switch value := d.Value.(type) {
-	case *[]string:
-		*value = append(*value, word)
-	case *Assignments:
-		*value = append(*value, text)
-	case *string:
-		if *value = word; d.Name == "values" {
-			*value = text // its indentation matters
-		}
-	case *bool:
-		*value, err = parseBool(word)
-	case *int:
-		if *value, err = strconv.Atoi(word); err != nil {
-			err = fmt.Errorf("%q is not a whole number", word)
-		}
-	case *time.Duration:
-		if *value, err = time.ParseDuration(word); err != nil {
-			err = fmt.Errorf("%q is not a duration such as 90s, 10m or 1h30m", word)
-		}
-	}
-	return err
-}
-
-// String returns a scalar's value, or "" if it is zero or a collection.
-func (d Parameter) String() string {
-	switch value := d.Value.(type) {
-	case *string:
-		return *value
-	case *bool:
-		return strconv.FormatBool(*value)
-	case *int:
-		return strconv.Itoa(*value)
-	case *time.Duration:
-		return value.String()
-	}
-	return ""
-}
-
-// Type names the parameter's type for people.
-func (d Parameter) Type() string {
-	switch d.Value.(type) {
-	case *bool:
-		return "bool"
-	case *int:
-		return "int"
-	case *time.Duration:
-		return "duration"
-	}
-	return d.collection()
-}
-
-func parseBool(word string) (bool, error) {
-	switch strings.ToLower(word) {
-	case "true", "yes", "y", "on", "1":
-		return true, nil
-	case "false", "no", "n", "off", "0":
-		return false, nil
-	}
-	return false, fmt.Errorf("%q is neither true nor false", word)
 }
 
 const (

@@ -1,5 +1,7 @@
 // Package request turns what Argo CD hands a plugin, environment variables and
-// a working directory, into a typed Request.
+// a working directory, into a typed Request. It declares the parameters.
+//
+// It only decodes, and imports nothing of this project.
 package request
 
 import (
@@ -55,7 +57,8 @@ func FromEnv(getenv func(string) string, dir string) (Request, error) {
 		return r, fmt.Errorf("ARGOCD_APP_PARAMETERS is not Argo CD's list of parameters: %w", err)
 	}
 	var err error
-	if r.Parameters, err = parse(given, expander(getenv)); err != nil {
+	r.Parameters, err = withDefaults(getenv, given)
+	if err != nil {
 		return r, err
 	}
 	_, name := SplitApp(r.App)
@@ -63,7 +66,8 @@ func FromEnv(getenv func(string) string, dir string) (Request, error) {
 	r.Namespace = cmp.Or(r.Namespace, r.Destination, "default")
 	r.ClusterVersion = getenv("KUBE_VERSION")
 	r.ClusterAPIs = strings.FieldsFunc(getenv("KUBE_API_VERSIONS"), func(r rune) bool { return r == ',' })
-	if r.Tree, err = checkout(dir, getenv("ARGOCD_APP_SOURCE_PATH")); err != nil {
+	r.Tree, err = checkout(dir, getenv("ARGOCD_APP_SOURCE_PATH"))
+	if err != nil {
 		return r, err
 	}
 	return r, r.Validate()
@@ -80,14 +84,18 @@ func SplitApp(instance string) (namespace, name string) {
 	return "", instance
 }
 
-// expander mirrors Env.Envsubst of Argo CD 3.4.
+// EnvPrefix is what Argo CD puts before each name in source.plugin.env.
+const EnvPrefix = "ARGOCD_ENV_"
+
+// expander mirrors Env.Envsubst of Argo CD 3.4, and adds source.plugin.env. The
+// sidecar's other variables stay hidden, since they may hold its credentials.
 func expander(getenv func(string) string) func(string) string {
 	return func(text string) string {
 		return os.Expand(text, func(name string) string {
 			switch {
 			case name == "$":
 				return "$"
-			case slices.Contains(buildVariables, name):
+			case slices.Contains(buildVariables, name), strings.HasPrefix(name, EnvPrefix):
 				return getenv(name)
 			}
 			return ""

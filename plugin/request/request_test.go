@@ -36,17 +36,70 @@ func TestParametersAsPeopleTypeThem(t *testing.T) {
 }
 
 var badParameters = map[string]string{
-	`[{"name": "hook_paralelism", "string": "2"}]`:       `did you mean "hook-parallelism"`,
-	`[{"name": "parameters"}]`:                           `did you mean "set"`,
-	`[{"name": "values-files", "string": "a.yaml"}]`:     "under `array:`, not `string:`",
-	`[{"name": "wait"}, {"name": "wait"}]`:               "given twice",
-	`[{"name": "timeout", "string": "300"}]`:             "such as 90s",
-	`[{"name": "adopt-revision", "string": "-1"}]`:       "must be a revision number",
-	`[{"name": "hook-parallelism", "string": "2.5"}]`:    "not a whole number",
-	`[{"name": "revision-trigger", "string": "always"}]`: "must be change or commit",
-	`[{"name": "chart", "string": "shop"}]`:              "set all three or none",
-	`[{"name": "release-name", "string": "a\nkind: b"}]`: "cannot be a Helm release name",
+	`[{"name": "hook_paralelism", "string": "2"}]`:               `did you mean "hook-parallelism"`,
+	`[{"name": "parameters"}]`:                                   `did you mean "set"`,
+	`[{"name": "values-files", "string": "a.yaml"}]`:             "under `array:`, not `string:`",
+	`[{"name": "wait"}, {"name": "wait"}]`:                       "given twice",
+	`[{"name": "timeout", "string": "300"}]`:                     "such as 90s",
+	`[{"name": "adopt-revision", "string": "-1"}]`:               "must be a revision number",
+	`[{"name": "hook-parallelism", "string": "2.5"}]`:            "not a whole number",
+	`[{"name": "revision-trigger", "string": "always"}]`:         "must be change or commit",
+	`[{"name": "chart", "string": "shop"}]`:                      "set all three or none",
+	`[{"name": "release-name", "string": "a\nkind: b"}]`:         "cannot be a Helm release name",
+	`[{"name": "helm-version", "string": "2"}]`:                  "neither 3 nor 4",
+	`[{"name": "values-files", "array": ["$values/shop.yaml"]}]`: "argocd-helm-lifecycle migrate",
+	`[{"name": "set-file", "map": {"a": "$my-values/a.txt"}}]`:   "a file of another source",
 	`{"wait": true}`: "not Argo CD's list",
+}
+
+func TestPluginEnvExpandsWhereBuildVariablesDo(t *testing.T) {
+	env := map[string]string{"ARGOCD_APP_NAME": "shop", "ARGOCD_ENV_TIER": "gold", "TIER": "hidden", "ARGOCD_APP_PARAMETERS": `[
+		{"name": "values-files", "array": ["$ARGOCD_ENV_TIER/a.yaml"]}, {"name": "kustomize", "string": "${ARGOCD_ENV_TIER}"},
+		{"name": "set", "map": {"a": "$ARGOCD_ENV_TIER-$TIER"}}, {"name": "values", "string": "a: $ARGOCD_ENV_TIER"}]`}
+	r, err := FromEnv(func(name string) string { return env[name] }, t.TempDir())
+	got := []string{strings.Join(r.ValuesFiles, ""), r.Kustomize, strings.Join(r.Set, ""), r.Values}
+	if want := []string{"gold/a.yaml", "gold", "a=gold-", "a: $ARGOCD_ENV_TIER"}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func underFleet(t *testing.T, defaults, parameters string) (Request, error) {
+	env := map[string]string{"ARGOCD_APP_NAME": "shop", DefaultsVariable: defaults, "ARGOCD_APP_PARAMETERS": parameters}
+	return FromEnv(func(name string) string { return env[name] }, t.TempDir())
+}
+
+func TestFleetDefaults(t *testing.T) {
+	want := Defaults()
+	want.ReleaseName, want.Namespace, want.HelmVersion, want.KubeVersion = "shop", "default", Helm4, "1.30"
+	want.ValuesFiles, want.Set, want.Values = []string{"own.yaml"}, Assignments{"app=shop", "n=1"}, "a: {b: 1}\n"
+	for _, defaults := range []string{
+		"# ours\r\nhelm-version: 4\r\nwait: yes\r\nkube-version: 1.30\r\nvalues-files: [site.yaml]\r\nset: {app: $ARGOCD_APP_NAME, n: 1}\r\nvalues:\r\n  a: {b: 1}\r\n",
+		`[{name: helm-version, string: v4}, {name: wait, string: true}, {name: kube-version, string: 1.30}, {name: values-files, array: [site.yaml]},
+		  {name: set, map: {app: $ARGOCD_APP_NAME, n: 1}}, {name: values, string: "a: {b: 1}\n"}]`,
+	} {
+		r, err := underFleet(t, defaults, `[{"name": "wait", "string": "false"}, {"name": "values-files", "array": ["own.yaml"]}, {"name": "helm-version"}]`)
+		if err != nil || !reflect.DeepEqual(r.Parameters, want) {
+			t.Errorf("%s\ngives %+v, %v\nwant  %+v", defaults, r.Parameters, err, want)
+		}
+	}
+}
+
+func TestBadFleetDefaults(t *testing.T) {
+	for defaults, want := range map[string]string{
+		"helm_version: 4":           `did you mean "helm-version"`,
+		"wait: maybe":               "neither true nor false",
+		"timeout: 1ms":              "must be between",
+		"values-files: a.yaml":      "takes a list",
+		"set: {a: {b: hunter2}}":    "takes a mapping",
+		"reinstall: now":            "belongs to one release",
+		"hunter2":                   "is not YAML such as",
+		"[{name: wait, value: on}]": "is not YAML such as",
+	} {
+		_, err := underFleet(t, defaults, `[{"name": "wait", "string": "true"}]`)
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), DefaultsVariable) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gives %v, want %q", defaults, err, want)
+		}
+	}
 }
 
 func TestBadParameters(t *testing.T) {
@@ -112,7 +165,9 @@ func TestTreeStaysInsideTheCheckout(t *testing.T) {
 		if err == nil {
 			path, err = tree.Follow(path)
 		}
-		if err == nil && path != filepath.Join(root, test.want) || err != nil && (test.want == "env" || !strings.Contains(err.Error(), test.want)) {
+		found := err == nil && path == filepath.Join(root, test.want)
+		refused := err != nil && test.want != "env" && strings.Contains(err.Error(), test.want)
+		if !found && !refused {
 			t.Errorf("%+v gives %q, %v", test, path, err)
 		}
 	}

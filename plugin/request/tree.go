@@ -45,9 +45,11 @@ func LocalTree(dir string) (Tree, error) {
 
 // newTree confines a render of dir to root.
 func newTree(root, dir string) (t Tree, err error) {
-	if t.root, err = realPath(root); err == nil {
-		t.Dir, err = realPath(dir)
+	t.root, err = realPath(root)
+	if err != nil {
+		return t, err
 	}
+	t.Dir, err = realPath(dir)
 	return t, err
 }
 
@@ -81,8 +83,14 @@ func checkout(dir, sourcePath string) (Tree, error) {
 // Dir, or to the repository's root if it starts with a slash. In a local tree,
 // what the working directory has under that path comes first, as with Helm.
 func (t Tree) Locate(path string) (string, error) {
-	if t.typed != nil && t.admit(path) {
-		return filepath.Abs(path)
+	if t.typed != nil {
+		found := t.admit(path)
+		if found {
+			return filepath.Abs(path)
+		}
+		if err := refuseRef(path); err != nil {
+			return "", err
+		}
 	}
 	located := filepath.Join(t.Dir, path)
 	if filepath.IsAbs(path) {

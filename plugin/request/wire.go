@@ -29,67 +29,102 @@ type Announcement struct {
 // Announce describes every parameter, with its default.
 func Announce() []Announcement {
 	defaults := Defaults()
+	return defaults.Announce()
+}
+
+// Announce describes every parameter, with p as the defaults.
+func (p *Parameters) Announce() []Announcement {
 	var list []Announcement
-	for _, d := range defaults.Declare() {
+	for _, d := range p.Declare() {
 		list = append(list, Announcement{
-			Name: d.Name, Title: d.Name, Tooltip: d.Help, CollectionType: d.collection(), String: d.String(),
+			Name: d.Name, Title: d.Name, Tooltip: d.Help, CollectionType: d.shape(), String: d.String(),
 			ItemType: map[string]string{"bool": "boolean", "int": "number"}[d.Type()],
 		})
 	}
 	return list
 }
 
-// parse reports all faults together. expand substitutes Argo CD's variables.
-func parse(given []Given, expand func(string) string) (Parameters, error) {
-	p := Defaults()
+// isEmpty is true of what the UI sends for a cleared field, which counts as not given.
+func (g Given) isEmpty() bool {
+	return blank(g.String) && len(g.Map) == 0 && !slices.ContainsFunc(g.Array, func(item string) bool { return !blank(item) })
+}
+
+// take sets the given parameters, and reports all faults together. expand substitutes Argo CD's variables.
+func (p *Parameters) take(given []Given, expand func(string) string) error {
 	declared := p.Declare()
 	var faults []error
 	seen := map[string]bool{}
 	for _, g := range given {
-		name := strings.TrimSpace(g.Name)
-		i := slices.IndexFunc(declared, func(d Parameter) bool { return d.Name == name })
-		if i < 0 {
-			faults = append(faults, unknown(name, declared))
+		d, err := find(declared, g.Name)
+		if err != nil {
+			faults = append(faults, err)
 			continue
 		}
-		if seen[name] {
-			faults = append(faults, fmt.Errorf("parameter %s is given twice: keep one", name))
+		if seen[d.Name] {
+			faults = append(faults, fmt.Errorf("parameter %s is given twice: keep one", d.Name))
 		}
-		seen[name] = true
-		if err := declared[i].take(g, expand); err != nil {
-			faults = append(faults, fmt.Errorf("parameter %s: %w", name, err))
-		}
-	}
-	for _, paths := range [][]string{p.ValuesFiles, p.HookFiles} {
-		for i, path := range paths {
-			paths[i] = expand(path)
+		seen[d.Name] = true
+		if err := d.take(g, expand); err != nil {
+			faults = append(faults, fmt.Errorf("parameter %s: %w", d.Name, err))
 		}
 	}
-	p.Kustomize = expand(p.Kustomize)
-	p.RevisionTrigger = strings.ToLower(p.RevisionTrigger)
-	return p, errors.Join(faults...)
+	return errors.Join(faults...)
 }
 
-// take treats an empty value as none, which is what the UI sends for a cleared field.
+func find(declared []Parameter, name string) (Parameter, error) {
+	name = strings.TrimSpace(name)
+	i := slices.IndexFunc(declared, func(d Parameter) bool { return d.Name == name })
+	if i < 0 {
+		return Parameter{}, unknown(name, declared)
+	}
+	return declared[i], nil
+}
+
 func (d Parameter) take(g Given, expand func(string) string) error {
-	texts := map[string][]string{"array": slices.DeleteFunc(slices.Clone(g.Array), blank)}
-	if !blank(g.String) {
-		texts["string"] = []string{g.String}
+	written := map[string][]string{
+		shapeString: slices.DeleteFunc([]string{g.String}, blank),
+		shapeArray:  slices.DeleteFunc(slices.Clone(g.Array), blank),
+		shapeMap:    slices.Sorted(maps.Keys(g.Map)),
 	}
-	for _, key := range slices.Sorted(maps.Keys(g.Map)) {
-		texts["map"] = append(texts["map"], key+"="+escapeCommas(expand(g.Map[key])))
-	}
-	for _, shape := range []string{"string", "array", "map"} {
-		if shape != d.collection() && len(texts[shape]) > 0 {
-			return fmt.Errorf("write its value under `%s:`, not `%s:`", d.collection(), shape)
+	for _, shape := range []string{shapeString, shapeArray, shapeMap} {
+		if shape != d.shape() && len(written[shape]) > 0 {
+			return fmt.Errorf("write its value under `%s:`, not `%s:`", d.shape(), shape)
 		}
 	}
-	for _, text := range texts[d.collection()] {
-		if err := d.Set(text); err != nil {
+	for _, item := range written[d.shape()] {
+		value := item
+		if d.shape() == shapeMap {
+			value = g.Map[item]
+		}
+		if d.has(paths) {
+			if err := refuseRef(value); err != nil {
+				return err
+			}
+		}
+		switch {
+		case d.shape() == shapeMap:
+			value = item + "=" + escapeCommas(expand(value))
+		case d.has(paths):
+			value = expand(value)
+		}
+		if err := d.Set(value); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// refuseRef refuses a path such as $values/a.yaml, whose first part would otherwise expand to nothing.
+func refuseRef(path string) error {
+	first, _, isPath := strings.Cut(strings.TrimSpace(path), "/")
+	ref, hasDollar := strings.CutPrefix(first, "$")
+	isVariable := strings.HasPrefix(ref, "ARGOCD_") || strings.ContainsAny(ref, "${")
+	if !isPath || !hasDollar || isVariable {
+		return nil
+	}
+	return fmt.Errorf("%s names a file of another source, but Argo CD gives a plugin the files of its own source alone: "+
+		"run `argocd-helm-lifecycle migrate` on the Application as it was under source.helm, which makes one source of the two; "+
+		"for a file of this repository, leave out %s", path, first)
 }
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }

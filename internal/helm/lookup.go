@@ -1,7 +1,6 @@
-package chart
+package helm
 
 import (
-	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,21 +19,19 @@ type Query struct{ APIVersion, Kind, Namespace, Name string }
 // map of `helm template`, and an empty slice the empty list of an API server.
 type Lookup func(Query) ([]manifest.Fields, error)
 
-// provider fits a Lookup to the client that Helm's engine expects.
-type provider struct {
-	lookup  Lookup
-	secrets *secrets
+// Clients fits a Lookup to engine.ClientProvider of both versions of Helm.
+type Clients struct{ lookup Lookup }
+
+// GetClientFor calls every kind namespaced, so that the namespace reaches the Lookup.
+func (c Clients) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	return client{lookup: c.lookup, query: Query{APIVersion: apiVersion, Kind: kind}}, true, nil
 }
 
-func (p provider) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
-	return client{provider: p, query: Query{APIVersion: apiVersion, Kind: kind}}, true, nil
-}
-
-// client has the methods that the engine calls (newLookupFunction, Helm 3.22).
+// client has only the methods that Helm's newLookupFunction calls.
 type client struct {
 	dynamic.ResourceInterface
-	provider
-	query Query
+	lookup Lookup
+	query  Query
 }
 
 func (c client) Namespace(namespace string) dynamic.ResourceInterface {
@@ -42,22 +39,9 @@ func (c client) Namespace(namespace string) dynamic.ResourceInterface {
 	return c
 }
 
-func (c client) find() ([]manifest.Fields, error) {
-	if c.lookup == nil {
-		return nil, nil
-	}
-	found, err := c.lookup(c.query)
-	if c.query.Kind == "Secret" {
-		for _, secret := range found {
-			c.secrets.addSecret(secret)
-		}
-	}
-	return found, err
-}
-
 func (c client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
 	c.query.Name = name
-	found, err := c.find()
+	found, err := c.lookup(c.query)
 	if len(found) == 0 {
 		return &unstructured.Unstructured{}, err
 	}
@@ -65,15 +49,18 @@ func (c client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...st
 }
 
 func (c client) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	found, err := c.find()
-	list := &unstructured.UnstructuredList{}
-	if found == nil {
-		return nil, cmp.Or(err, error(apierrors.NewNotFound(schema.GroupResource{}, "")))
+	found, err := c.lookup(c.query)
+	if err != nil {
+		return nil, err
 	}
+	if found == nil {
+		return nil, apierrors.NewNotFound(schema.GroupResource{}, "")
+	}
+	list := &unstructured.UnstructuredList{}
 	list.SetAPIVersion(c.query.APIVersion)
 	list.SetKind(c.query.Kind + "List")
 	for _, fields := range found {
 		list.Items = append(list.Items, unstructured.Unstructured{Object: fields})
 	}
-	return list, err
+	return list, nil
 }

@@ -1,4 +1,4 @@
-package chart
+package postrender
 
 import (
 	"cmp"
@@ -21,10 +21,13 @@ import (
 // indexAnnotation lets an object be recognised after kustomize has renamed it.
 const indexAnnotation = "helm-lifecycle/index"
 
-// apply runs the Component over objects. Kustomize refuses two objects of one
+// maxParents is how many folders a Component's references can climb with "..".
+const maxParents = 32
+
+// Apply runs the Component over objects. Kustomize refuses two objects of one
 // identity, which Helm allows a hook and a resource, so each further twin takes
 // its sibling's place in a further run.
-func (c *component) apply(objects []manifest.Object) ([]manifest.Object, error) {
+func (c *Component) Apply(objects []manifest.Object) ([]manifest.Object, error) {
 	if c == nil {
 		return objects, nil
 	}
@@ -40,7 +43,9 @@ func (c *component) apply(objects []manifest.Object) ([]manifest.Object, error) 
 		wanted := map[int]bool{len(objects): round == 0}
 		for _, group := range twins {
 			i := group[min(round, len(group)-1)]
-			chosen, wanted[i], more = append(chosen, i), round < len(group), more || round+1 < len(group)
+			chosen = append(chosen, i)
+			wanted[i] = round < len(group)
+			more = more || round+1 < len(group)
 		}
 		output, err := c.run(objects, chosen)
 		if err != nil {
@@ -75,7 +80,7 @@ func groupTwins(objects []manifest.Object) [][]int {
 }
 
 // run builds in memory, where no path can lead to a file that was not read for it.
-func (c *component) run(objects []manifest.Object, chosen []int) ([]manifest.Fields, error) {
+func (c *Component) run(objects []manifest.Object, chosen []int) ([]manifest.Fields, error) {
 	var input []byte
 	for _, i := range chosen {
 		data, err := mark(objects[i], i)
@@ -84,7 +89,7 @@ func (c *component) run(objects []manifest.Object, chosen []int) ([]manifest.Fie
 		}
 		input = append(append(append(input, "---\n"...), data...), '\n')
 	}
-	folder := strings.Repeat("/_", maxDepth) + "/component"
+	folder := strings.Repeat("/_", maxParents) + "/component"
 	disk := filesys.MakeFsInMemory()
 	faults := []error{
 		disk.WriteFile("/release/chart.yaml", input),
@@ -135,15 +140,18 @@ func mark(o manifest.Object, index int) ([]byte, error) {
 	return json.Marshal(fields)
 }
 
+// unmark returns an object of kustomize's output with its index, or with len(objects) if it is new.
 func unmark(objects []manifest.Object, fields manifest.Fields) (int, manifest.Object, error) {
 	metadata := manifest.Child(fields, "metadata")
 	annotations := manifest.Child(metadata, "annotations")
 	text, _ := annotations[indexAnnotation].(string)
-	if delete(annotations, indexAnnotation); len(annotations) == 0 {
+	delete(annotations, indexAnnotation)
+	if len(annotations) == 0 {
 		delete(metadata, "annotations")
 	}
 	i, err := strconv.Atoi(text)
-	if err != nil || i < 0 || i >= len(objects) {
+	addedByComponent := err != nil || i < 0 || i >= len(objects)
+	if addedByComponent {
 		o, err := manifest.Encode("kustomize", fields)
 		return len(objects), o, err
 	}

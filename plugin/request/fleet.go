@@ -1,0 +1,99 @@
+package request
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// DefaultsVariable holds a fleet's defaults as YAML: a mapping of parameters to
+// their values, or a list as source.plugin.parameters has it.
+const DefaultsVariable = "HELM_LIFECYCLE_DEFAULT_PARAMETERS"
+
+// FleetDefaults returns the parameters of a source that sets none, under the
+// DefaultsVariable that getenv gives. Its HelmVersion is the fleet's engine.
+func FleetDefaults(getenv func(string) string) (Parameters, error) { return withDefaults(getenv, nil) }
+
+// withDefaults reads a source's parameters. Each replaces the fleet's default whole, even an array or a map.
+func withDefaults(getenv func(string) string, given []Given) (Parameters, error) {
+	p, expand := Defaults(), expander(getenv)
+	fleet, err := readFleet(getenv(DefaultsVariable), expand)
+	if err != nil {
+		return p, fmt.Errorf("%s: %w", DefaultsVariable, err)
+	}
+	fleet = slices.DeleteFunc(fleet, func(fallback Given) bool {
+		return slices.ContainsFunc(given, func(g Given) bool { return strings.TrimSpace(g.Name) == fallback.Name && !g.isEmpty() })
+	})
+	err = errors.Join(p.take(fleet, expand), p.take(given, expand))
+	return p, err
+}
+
+// readFleet checks every default, so that a fault shows whatever an Application sets.
+func readFleet(text string, expand func(string) string) ([]Given, error) {
+	fleet, err := decodeFleet(text)
+	if err != nil {
+		return nil, err
+	}
+	p := Defaults()
+	p.ReleaseName = "any"
+	if err := p.take(fleet, expand); err != nil {
+		return nil, err
+	}
+	for i, g := range fleet {
+		d, _ := find(p.Declare(), g.Name) // take has found it
+		if d.has(perRelease) {
+			return nil, fmt.Errorf("parameter %s belongs to one release: set it in that Application", d.Name)
+		}
+		fleet[i].Name = d.Name
+	}
+	return fleet, p.Validate()
+}
+
+// errNotFleet stands in for the YAML library's errors, which can quote a value.
+var errNotFleet = errors.New("it is not YAML such as {helm-version: 4, values-files: [site.yaml], set: {region: north}}")
+
+func decodeFleet(text string) ([]Given, error) {
+	var fleet []Given
+	list := yaml.NewDecoder(strings.NewReader(text))
+	list.KnownFields(true)
+	if list.Decode(&fleet) == nil {
+		return fleet, nil
+	}
+	var byName map[string]yaml.Node
+	if yaml.Unmarshal([]byte(text), &byName) != nil {
+		return nil, errNotFleet
+	}
+	fleet = nil
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		g, err := decodeDefault(name, byName[name])
+		if err != nil {
+			return nil, err
+		}
+		fleet = append(fleet, g)
+	}
+	return fleet, nil
+}
+
+// decodeDefault takes a value in the shape of its parameter. Inline values may also be a mapping.
+func decodeDefault(name string, value yaml.Node) (Given, error) {
+	g := Given{Name: name}
+	d, err := find(new(Parameters).Declare(), name)
+	if err != nil {
+		return g, err
+	}
+	if d.has(verbatim) && value.Kind == yaml.MappingNode {
+		text, err := yaml.Marshal(&value)
+		g.String = string(text)
+		return g, err
+	}
+	into := map[string]any{shapeString: &g.String, shapeArray: &g.Array, shapeMap: &g.Map}[d.shape()]
+	if value.Decode(into) != nil {
+		want := map[string]string{shapeString: "one value", shapeArray: "a list of values", shapeMap: "a mapping of keys such as a.b to values"}
+		return g, fmt.Errorf("parameter %s takes %s", name, want[d.shape()])
+	}
+	return g, nil
+}
