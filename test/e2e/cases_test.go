@@ -62,6 +62,9 @@ func playCases(t *testing.T, alone bool) {
 			if !alone {
 				t.Parallel()
 			}
+			if c.runsPreDeleteHooks(archive) {
+				needsArgoCD(t, preDeleteSince, "pre-delete hooks")
+			}
 			var oracle []inventory
 			if c.NoHelm == "" && !t.Run("helm", func(t *testing.T) { oracle = c.playHelm(newRelease(t, archive)) }) {
 				return
@@ -83,6 +86,11 @@ func readCase(t *testing.T, file string) (*txtar.Archive, testCase) {
 		t.Fatalf("%s needs a section %q with steps", file, caseSection)
 	}
 	return archive, c
+}
+
+func (c testCase) runsPreDeleteHooks(archive *txtar.Archive) bool {
+	deletes := slices.ContainsFunc(c.Steps, func(s step) bool { return s.Do == "delete" })
+	return deletes && slices.ContainsFunc(archive.Files, func(f txtar.File) bool { return strings.Contains(string(f.Data), "pre-delete") })
 }
 
 // playHelm returns what Helm left after each step.

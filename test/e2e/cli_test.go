@@ -39,6 +39,8 @@ func TestArgoCDCommandLine(t *testing.T) {
 
 	argocd("delete", "--yes")
 	app.waitUntilGone()
-	app.wantRan("export")
+	if shared.argoAtLeast(preDeleteSince) {
+		app.wantRan("export")
+	}
 	app.wantLeft(installed, inventory{"ConfigMap/release": absent, "Secret/database": absent, "Secret/key": "kept"})
 }

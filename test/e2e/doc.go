@@ -11,10 +11,15 @@
 // servers run in a network of their own and end with the tests. After a
 // failure, the last line of output names the folder that holds their logs.
 //
+//	E2E_ARGOCD  the version of Argo CD to install, such as 2.12.3 or 3.1.9
 //	E2E_TOOLS   a folder with kube-apiserver, kube-controller-manager, etcd,
 //	            redis-server, argocd and helm, instead of installing them
 //	E2E_BINARY  the binary to test, instead of bin/argocd-helm-lifecycle
 //	E2E_KEEP    keep the logs after a success too
+//
+// Argo CD has its defaults and what manifests/component sets, and nothing else.
+// Where the suite must help it along, it prints a line that says "workaround",
+// and their number at the end.
 //
 // The files named bench_* are `make bench`, which docs/performance.md describes.
 //

@@ -133,29 +133,6 @@ func (a *application) refresh(kind string) error {
 	return nil
 }
 
-// reviveRefreshes writes to the Application while a refresh stands unanswered,
-// whoever asked for it. The controller can overwrite the request in its own
-// cache (writeBackToInformer), and any other write shows it the request again.
-func (a *application) reviveRefreshes(ctx context.Context) {
-	for seen := ""; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(10 * time.Second):
-		}
-		live, err := a.get()
-		if err != nil {
-			continue
-		}
-		if live.Annotations[refreshAnnotation] != "" && live.ResourceVersion == seen {
-			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"e2e/written": %q}}}`, seen)
-			_, err := a.client().Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{})
-			a.t.Logf("wrote to %s, whose refresh is unanswered (error: %v)", a.name, err)
-		}
-		seen = live.ResourceVersion
-	}
-}
-
 // deploy brings the newest commit and spec to the cluster.
 func (a *application) deploy() error {
 	a.t.Helper()
@@ -193,7 +170,10 @@ func (a *application) autoSync() error {
 	return a.outcome(func(state *operationState) bool { return state.SyncResult.Revision == head })
 }
 
-// outcome waits for an operation to end, and for watch to have acted on that.
+// betweenActions is the least that a person or a pipeline takes from the end of a sync to its next request.
+const betweenActions = 500 * time.Millisecond
+
+// outcome waits for an operation to end, and for the refresh that the controller then does by itself.
 func (a *application) outcome(wanted func(*operationState) bool) error {
 	a.t.Helper()
 	live := a.until(func(live *applicationObject) error {
@@ -203,7 +183,14 @@ func (a *application) outcome(wanted func(*operationState) bool) error {
 		}
 		return nil
 	})
-	must(a.t, a.refresh("normal"))
+	ended := live.Status.OperationState.FinishedAt
+	a.until(func(live *applicationObject) error {
+		if live.Status.ReconciledAt.Before(ended) {
+			return errors.New("the controller has not compared since the sync")
+		}
+		return nil
+	})
+	time.Sleep(betweenActions)
 	if live.Status.OperationState.Phase != "Succeeded" {
 		return errors.New(live.Status.String())
 	}

@@ -3,44 +3,56 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
-	"flag"
 	"os"
 	"path/filepath"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 const (
-	argoNamespace = "argocd"
-	teamNamespace = "team" // Argo CD also takes Applications from here
-	localServer   = "https://kubernetes.default.svc"
+	controllerName = "argocd-application-controller"
+	argoNamespace  = "argocd"
+	teamNamespace  = "team" // Argo CD also takes Applications from here
+	localServer    = "https://kubernetes.default.svc"
 )
 
-func (c *cluster) startArgoCD() error {
-	settings, err := os.ReadFile(filepath.Join("testdata", "cluster", "argocd.yaml"))
+// installArgoCD applies Argo CD's objects with the plugin added, and keeps the pods that come of them.
+func (c *cluster) installArgoCD() error {
+	c.redisPort, c.argoPort = newPort(), newPort()
+	definitions, err := os.ReadFile(filepath.Join("testdata", "cluster", "argocd.yaml"))
 	if err != nil {
 		return err
 	}
-	if err := c.api.apply(argoNamespace, string(settings)); err != nil {
+	if err := c.api.apply(argoNamespace, string(definitions)); err != nil {
 		return err
 	}
-	if err := c.correctCRDHealth(); err != nil {
+	if err := c.install(); err != nil {
 		return err
 	}
-	c.redisPort, c.argoPort = newPort(), newPort()
+	c.repoServerPod, err = c.installedPod("argocd-repo-server")
+	if err != nil {
+		return err
+	}
+	c.controllerPod, err = c.installedPod(controllerName)
+	return err
+}
+
+func (c *cluster) startArgoCD() error {
+	shipped, err := c.installedEnvironment(c.controllerPod, controllerName)
+	if err != nil {
+		return err
+	}
 	if err := c.startRedis(); err != nil {
 		return err
 	}
 	repoServer, controllerMetrics, nowhere := newPort(), newPort(), newPort()
-	_, err = c.serve("argocd-repo-server", c.argoComponent("argocd-repo-server",
+	server := c.argoComponent("argocd-repo-server",
 		"--address="+loopback, "--port="+repoServer.String(), "--disable-tls",
-		"--metrics-address="+loopback, "--metrics-port="+newPort().String(),
-	), repoServer.accepts)
+		"--metrics-address="+loopback, "--metrics-port="+newPort().String())
+	if c.argoAtLeast("3.5") {
+		server.args = append(server.args, "--client-ca-path=") // The default path does not go with --disable-tls.
+	}
+	_, err = c.serve("argocd-repo-server", server, repoServer.accepts)
 	if err != nil {
 		return err
 	}
@@ -52,46 +64,23 @@ func (c *cluster) startArgoCD() error {
 	if err != nil {
 		return err
 	}
-	_, err = c.serve("argocd-application-controller", c.argoComponent("argocd-application-controller", append(client,
-		"--metrics-port="+controllerMetrics.String(), "--commit-server="+nowhere.address(),
-	)...), controllerMetrics.accepts)
+	controller := c.argoComponent(controllerName, append(client, "--metrics-port="+controllerMetrics.String())...)
+	controller.env = append(append(controller.env, shipped...), "ARGOCD_APPLICATION_CONTROLLER_COMMIT_SERVER="+nowhere.address())
+	_, err = c.serve(controllerName, controller, controllerMetrics.accepts)
 	return err
 }
 
-// correctCRDHealth does as the manual says for this version of Argo CD.
-func (c *cluster) correctCRDHealth() error {
-	sample, err := os.ReadFile(filepath.Join(repositoryRoot, "manifests", "samples", "crd-health.yaml"))
-	if err != nil {
-		return err
-	}
-	patch, err := yaml.ToJSON(sample)
-	if err != nil {
-		return err
-	}
-	_, err = c.api.CoreV1().ConfigMaps(argoNamespace).Patch(context.Background(), "argocd-cm", types.MergePatchType, patch, metav1.PatchOptions{})
-	return err
-}
-
-// argoComponent runs the argocd binary as one of its servers.
+// argoComponent runs the argocd binary as one of its servers. Its variables say where
+// things are on this machine. None may change how Argo CD syncs: that is the component's to set.
 func (c *cluster) argoComponent(name string, args ...string) command {
 	return command{path: c.tools.path("argocd"), args: args, env: []string{
 		"ARGOCD_BINARY_NAME=" + name,
 		"ARGOCD_PLUGINSOCKFILEPATH=" + c.path("sockets"),
 		"ARGOCD_GPG_ENABLED=false",
 		"ARGOCD_FAKE_IN_CLUSTER=true", // reach localServer through KUBECONFIG
-		"ARGOCD_SYNC_WAVE_DELAY=" + waveDelay(),
-		"ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING=false", // the manual asks for this, for delete hooks
 		"KUBECONFIG=" + c.adminKubeconfig(),
 		"REDIS_SERVER=" + c.redisPort.address(),
 	}}
-}
-
-// waveDelay is Argo CD's default in benchmarks alone.
-func waveDelay() string {
-	if flag.Lookup("test.bench").Value.String() != "" {
-		return "2"
-	}
-	return "0"
 }
 
 // startRedis starts Argo CD's cache, empty.

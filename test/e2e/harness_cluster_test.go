@@ -14,17 +14,24 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/Masterminds/semver/v3"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // cluster is Kubernetes, Argo CD and the plugin, as processes on loopback.
 type cluster struct {
-	dir   string
-	tools toolbox
+	dir         string
+	tools       toolbox
+	argoVersion *semver.Version
 
 	certificate tls.Certificate // every server presents it, and it is its own authority
 	roots       *x509.CertPool
 	api         *apiServer
 	nodes       *nodes
+
+	// These pods never start. They say how the component wants their containers to be run.
+	repoServerPod, controllerPod corev1.Pod
 
 	redisPort, argoPort, watchPort port
 	redis, sidecar, watch          *process
@@ -35,7 +42,8 @@ type cluster struct {
 
 func (c *cluster) start() error {
 	for _, step := range []func() error{
-		c.makeFolders, c.makeCertificate, c.startKubernetes, c.startNodes, c.startArgoCD, c.startPlugin,
+		c.makeFolders, c.readArgoVersion, c.makeCertificate, c.startKubernetes, c.startNodes,
+		c.installArgoCD, c.startArgoCD, c.startPlugin,
 	} {
 		if err := step(); err != nil {
 			return err

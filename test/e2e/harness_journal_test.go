@@ -37,7 +37,8 @@ func (j *journal) begin(name string) func(succeeded bool) {
 		j.mutex.Lock()
 		defer j.mutex.Unlock()
 		j.running--
-		if j.done[name] = succeeded; !succeeded {
+		j.done[name] = succeeded
+		if !succeeded {
 			name += "!"
 		}
 		j.batches[batch] = append(j.batches[batch], name)

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"fmt"
 	"log"
 	"sync"
 	"syscall"
@@ -142,7 +141,7 @@ func (n *nodes) execute(ctx context.Context, pod *corev1.Pod, journal *journal) 
 	if err := c.writeAccountKubeconfig(kubeconfig, c.api.config.Host, pod.Namespace, pod.Spec.ServiceAccountName); err != nil {
 		return false, err
 	}
-	env, err := environment(pod)
+	env, err := c.api.environment(pod.ObjectMeta, container)
 	if err != nil {
 		return false, err
 	}
@@ -161,20 +160,4 @@ func (n *nodes) execute(ctx context.Context, pod *corev1.Pod, journal *journal) 
 		p.end(syscall.SIGTERM)
 	}
 	return p.cmd.ProcessState.Success(), nil
-}
-
-func environment(pod *corev1.Pod) ([]string, error) {
-	fields := map[string]string{"metadata.name": pod.Name, "metadata.namespace": pod.Namespace}
-	var env []string
-	for _, variable := range pod.Spec.Containers[0].Env {
-		value := variable.Value
-		if from := variable.ValueFrom; from != nil {
-			if from.FieldRef == nil || fields[from.FieldRef.FieldPath] == "" {
-				return nil, fmt.Errorf("the source of variable %s is not simulated", variable.Name)
-			}
-			value = fields[from.FieldRef.FieldPath]
-		}
-		env = append(env, variable.Name+"="+value)
-	}
-	return env, nil
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -16,36 +17,46 @@ import (
 
 const (
 	pluginName     = "helm-lifecycle"
+	watchName      = "helm-lifecycle-watch"
 	pluginAccount  = "argocd-repo-server"
 	storeNamespace = "helm-lifecycle"
 	lookupAccount  = "lookup" // the user of the mounted kubeconfig, in namespace default
 )
 
 func (c *cluster) startPlugin() error {
-	if err := c.install(); err != nil {
-		return err
-	}
 	if err := c.writeAccountKubeconfig(c.pluginKubeconfig(), c.api.config.Host, argoNamespace, pluginAccount); err != nil {
 		return err
 	}
 	if err := c.mountLookupKubeconfig(); err != nil {
 		return err
 	}
+	if err := c.startSidecar(); err != nil {
+		return err
+	}
+	c.watchPort = newPort()
+	return c.startWatch()
+}
+
+func (c *cluster) startSidecar() error {
 	root, err := filepath.Abs(repositoryRoot)
 	if err != nil {
 		return err
 	}
 	sidecar := c.argoComponent("argocd-cmp-server", "--config-dir-path="+root)
 	sidecar.env = append(sidecar.env, c.sidecarSettings()...)
-	c.sidecar, err = c.serve("argocd-cmp-server", sidecar, func() error {
-		_, err := os.Stat(c.path("sockets", pluginName+".sock"))
-		return err
+	return c.serveSidecar(sidecar)
+}
+
+// serveSidecar takes the place of a sidecar that the caller has ended.
+func (c *cluster) serveSidecar(spec command) (err error) {
+	c.sidecar, err = c.serve("argocd-cmp-server", spec, func() error {
+		connection, err := net.Dial("unix", c.path("sockets", pluginName+".sock"))
+		if err != nil {
+			return err
+		}
+		return connection.Close()
 	})
-	if err != nil {
-		return err
-	}
-	c.watchPort = newPort()
-	return c.startWatch()
+	return err
 }
 
 // install applies manifests/component, which is where the plugin's rights come from.
@@ -60,7 +71,8 @@ func (c *cluster) install() error {
 	if err != nil {
 		return err
 	}
-	return c.api.apply(argoNamespace, string(text))
+	filledIn := strings.NewReplacer("ARGOCD_VERSION", "v"+c.argoVersion.String(), "REDIS_ADDRESS", c.redisPort.address())
+	return c.api.apply(argoNamespace, filledIn.Replace(string(text)))
 }
 
 func (c *cluster) pluginKubeconfig() string { return c.path("plugin.kubeconfig") }
@@ -89,9 +101,13 @@ func (c *cluster) mountLookupKubeconfig() error {
 	return c.writeAccountKubeconfig(c.path("mounted", "kubeconfig"), c.remoteServer(), "default", lookupAccount)
 }
 
-func (c *cluster) startWatch(args ...string) (err error) {
+func (c *cluster) startWatch(args ...string) error {
+	shipped, err := c.installedEnvironment(c.repoServerPod, watchName)
+	if err != nil {
+		return err
+	}
 	spec := c.watchCommand(c.watchPort, args...)
-	spec.env = append(spec.env, "REDIS_SERVER="+c.redisPort.address())
+	spec.env = append(spec.env, shipped...)
 	c.watch, err = c.serve("watch", spec, c.watchPort.healthy)
 	return err
 }

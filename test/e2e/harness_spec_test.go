@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -76,12 +77,14 @@ type (
 		Sync           struct{ Status string }
 		Conditions     []struct{ Type, Message string }
 		OperationState *operationState
+		ReconciledAt   time.Time
 	}
 	operationState struct {
 		Operation  operation
 		Phase      string
 		Message    string
 		RetryCount int
+		FinishedAt time.Time
 		SyncResult struct {
 			Revision  string
 			Resources []struct{ Kind, Name, HookPhase, Message string }

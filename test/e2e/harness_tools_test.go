@@ -17,12 +17,12 @@ const (
 	productName    = "argocd-helm-lifecycle"
 )
 
-// condaPackages pins the programs that the suite runs.
+// condaPackages pins the programs that the suite runs. E2E_ARGOCD names another Argo CD.
 var condaPackages = []string{
 	"kubernetes-server=1.34.3",
 	"etcd=3.4.16",
 	"redis-server=8.8.0",
-	"argocd-cli=3.4.3",
+	"argocd-cli=" + strings.TrimPrefix(cmp.Or(os.Getenv("E2E_ARGOCD"), "3.4.3"), "v"),
 	"kubernetes-helm=3.19.0",
 }
 

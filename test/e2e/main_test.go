@@ -16,7 +16,7 @@ var shared *cluster
 
 func TestMain(m *testing.M) {
 	// Tests mostly wait, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", "4"); err != nil {
+	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
 	flag.Parse()
@@ -44,7 +44,7 @@ func runSuite(m *testing.M) (int, error) {
 	if !isolated() {
 		return rerunIsolated()
 	}
-	if err := raiseLoopback(); err != nil {
+	if err := errors.Join(raiseLoopback(), mountProc()); err != nil {
 		return 0, err
 	}
 	dir, err := os.MkdirTemp("", "e2e-")
@@ -53,10 +53,12 @@ func runSuite(m *testing.M) (int, error) {
 	}
 	shared = &cluster{dir: dir, tools: tools}
 	code := 1
-	if err = shared.start(); err == nil {
+	err = shared.start()
+	if err == nil {
 		code = m.Run()
 	}
 	shared.stop()
+	fmt.Println("e2e: workarounds for Argo CD:", workarounds.Load())
 	if code != 0 || os.Getenv("E2E_KEEP") != "" {
 		fmt.Println("logs and repositories are kept in", dir)
 		return code, err

@@ -32,17 +32,13 @@ spec:
 ---
 apiVersion: v1
 kind: Namespace
-metadata: {name: argocd}
+metadata:
+  name: argocd
+  labels: {pod-security.kubernetes.io/enforce: restricted}
 ---
 apiVersion: v1
 kind: Namespace
 metadata: {name: team}
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: argocd-cm
-  labels: {app.kubernetes.io/part-of: argocd}
 ---
 apiVersion: v1
 kind: Secret

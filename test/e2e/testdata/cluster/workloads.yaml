@@ -1,5 +1,6 @@
 # The parts of an Argo CD installation that the component patches and doctor
-# reads. Their pods never start: the suite runs the servers as processes.
+# reads. Their pods never start: the suite runs the servers as processes, with
+# the variables of these containers. It fills in the two words in capitals.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: argocd-repo-server}
@@ -8,6 +9,14 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: argocd-cmd-params-cm
+  labels: {app.kubernetes.io/part-of: argocd}
+data:
+  redis.server: REDIS_ADDRESS
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: argocd-cm
   labels: {app.kubernetes.io/part-of: argocd}
 ---
 apiVersion: apps/v1
@@ -24,7 +33,12 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: argocd-repo-server
-          image: argocd.invalid/argocd:v3.4.3
+          image: argocd.invalid/argocd:ARGOCD_VERSION
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
           volumeMounts: [{name: plugins, mountPath: /home/argocd/cmp-server/plugins}]
       volumes:
         - {name: var-files, emptyDir: {}}
@@ -42,7 +56,12 @@ spec:
     spec:
       containers:
         - name: argocd-application-controller
-          image: argocd.invalid/argocd:v3.4.3
+          image: argocd.invalid/argocd:ARGOCD_VERSION
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
           env:
             - name: ARGOCD_APPLICATION_CONTROLLER_SYNC_TIMEOUT
               valueFrom:
