@@ -52,6 +52,19 @@ func (c *Cache) Count(ctx context.Context) (map[string]int, error) {
 	return counts, c.scan(ctx, "*", func(app, _ string) { counts[app]++ })
 }
 
+// Unused reports whether Redis lacks even the keys that Argo CD's controller writes by itself:
+// for each cluster every few seconds (clusterInfoUpdater), and for each Application that it compares.
+func (c *Cache) Unused(ctx context.Context) (bool, error) {
+	for _, start := range []string{"cluster|info|", "app|"} {
+		keys := c.client.Scan(ctx, 0, literal(c.prefix+start)+"*", scanCount).Iterator()
+		found := keys.Next(ctx)
+		if found || keys.Err() != nil {
+			return false, keys.Err()
+		}
+	}
+	return true, nil
+}
+
 func (c *Cache) scan(ctx context.Context, pattern string, visit func(app, key string)) error {
 	start := c.prefix + "mfst|"
 	keys := c.client.Scan(ctx, 0, literal(start)+pattern, scanCount).Iterator()

@@ -9,7 +9,8 @@ import (
 
 const reportName = "watch-report"
 
-// Report is how watch tells doctor, which cannot reach Redis, what it sees there.
+// Report is how watch tells doctor what it sees, since doctor can reach neither Redis nor watch.
+// An older watch writes fewer fields, so the zero value of each must mean that all is well.
 type Report struct {
 	Time time.Time `json:"time"`
 	// Applications counts those of any kind. Of Cached of them, watch has seen a key in Redis.
@@ -17,6 +18,12 @@ type Report struct {
 	Cached       int `json:"cached"`
 	// Error is why Redis could not be read.
 	Error string `json:"error,omitempty"`
+	// Unused is set when Redis answers and holds none of Argo CD's keys.
+	Unused bool `json:"unused,omitempty"`
+	// ApplicationsError is why Applications cannot be listed or watched.
+	ApplicationsError string `json:"applicationsError,omitempty"`
+	// OwnNamespaceOnly is set when watch sees the Applications of Argo CD's namespace alone.
+	OwnNamespaceOnly bool `json:"ownNamespaceOnly,omitempty"`
 }
 
 // PutReport replaces the report.
@@ -27,7 +34,8 @@ func (s Store) PutReport(ctx context.Context, report Report) error {
 	}
 	made := secret("report", reportName, Release{}, data)
 	made.Labels, made.Annotations = map[string]string{kindLabel: "report"}, nil
-	if err = s.Client.Update(ctx, s.ref(reportName), made); apierrors.IsNotFound(err) {
+	err = s.Client.Update(ctx, s.ref(reportName), made)
+	if apierrors.IsNotFound(err) {
 		err = s.Client.Create(ctx, s.ref(""), made, nil)
 	}
 	if apierrors.IsAlreadyExists(err) {

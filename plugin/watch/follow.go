@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -19,13 +20,18 @@ import (
 	"argocd-helm-lifecycle/plugin/application"
 )
 
-// pageSize bounds how many whole Applications are in memory at once.
-const pageSize = 50
+const (
+	// pageSize bounds how many whole Applications are in memory at once.
+	pageSize = 50
+	// pageTimeout turns an API server that never answers into an error that is reported.
+	pageTimeout = time.Minute
+)
 
 // follow feeds the watcher with every state of every Application that it may see.
 func (w *Watcher) follow(ctx context.Context) {
 	client, err := dynamic.NewForConfig(w.store.Client.Config)
 	if err != nil {
+		w.metrics.sight.setApplications(err, false)
 		w.failed(ctx, "cannot make a client", err)
 		return
 	}
@@ -34,6 +40,7 @@ func (w *Watcher) follow(ctx context.Context) {
 	reflector := cache.NewReflectorWithOptions(cache.ToListWatcherWithWatchListSemantics(source, f), nil, f, cache.ReflectorOptions{})
 	for wait := firstRetry; pause(ctx, wait); {
 		if err := reflector.ListAndWatchWithContext(ctx); err != nil {
+			f.note(err)
 			w.failed(ctx, "cannot watch Applications: the account needs get, list and watch on them", err)
 			wait = min(2*wait, slowestRetry)
 		} else {
@@ -46,7 +53,8 @@ func (w *Watcher) follow(ctx context.Context) {
 type feed struct {
 	watcher *Watcher
 	all     dynamic.NamespaceableResourceInterface
-	scope   string
+	// scope is the namespace that was listed, or NamespaceAll.
+	scope string
 }
 
 // slim is an Application in a form that the reflector can list.
@@ -60,12 +68,15 @@ func (*feed) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list covers all namespaces if RBAC allows it, and else Argo CD's own.
 func (f *feed) list(ctx context.Context, asked metav1.ListOptions) (runtime.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
 	options := metav1.ListOptions{Limit: pageSize, Continue: asked.Continue}
-	if options.Continue == "" {
+	firstPage := options.Continue == ""
+	if firstPage {
 		f.scope = metav1.NamespaceAll
 	}
 	page, err := f.all.Namespace(f.scope).List(ctx, options)
-	if apierrors.IsForbidden(err) && options.Continue == "" {
+	if apierrors.IsForbidden(err) && firstPage {
 		f.scope = f.watcher.store.Client.Namespace
 		page, err = f.all.Namespace(f.scope).List(ctx, options)
 	}
@@ -81,8 +92,16 @@ func (f *feed) list(ctx context.Context, asked metav1.ListOptions) (runtime.Obje
 	return list, nil
 }
 
+// watch notes its own failures, as the reflector retries some of them for ever and returns nothing.
 func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	return f.all.Namespace(f.scope).Watch(ctx, options)
+	events, err := f.all.Namespace(f.scope).Watch(ctx, options)
+	f.note(err)
+	return events, err
+}
+
+// note records whether Applications are being followed.
+func (f *feed) note(err error) {
+	f.watcher.metrics.sight.setApplications(err, f.scope != metav1.NamespaceAll)
 }
 
 // decode returns nil for an Application that cannot be read, so that it stops no other.
@@ -120,6 +139,7 @@ func (f *feed) Delete(object any) error {
 	return nil
 }
 
+// Replace takes a whole listing. What it lacks was deleted while nothing was watching.
 func (f *feed) Replace(objects []any, _ string) error {
 	w := f.watcher
 	w.mutex.Lock()
@@ -140,6 +160,8 @@ func (f *feed) Replace(objects []any, _ string) error {
 		w.removed(name)
 	}
 	if first {
+		// A watch that is then refused corrects this. The first report must not find the listing under way.
+		f.note(nil)
 		w.log.Info("watching", "applications", len(objects), "allNamespaces", f.scope == metav1.NamespaceAll)
 		w.startCatchUp()
 		close(w.listed)

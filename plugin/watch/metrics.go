@@ -14,7 +14,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
+// metrics is what watch knows of its own work, and the pages that show it.
 type metrics struct {
+	// with registers a metric under watch's prefix.
+	with              promauto.Factory
+	sight             sight
 	handler           http.Handler
 	evictions, errors prometheus.Counter
 	redisUp           prometheus.Gauge
@@ -28,6 +32,8 @@ func newMetrics(w *Watcher) *metrics {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("helm_lifecycle_watch_", registry))
 	m := &metrics{
+		with:      with,
+		sight:     sight{applications: errNotListed},
 		evictions: with.NewCounter(prometheus.CounterOpts{Name: "evictions_total", Help: "Keys deleted from Argo CD's cache."}),
 		errors:    with.NewCounter(prometheus.CounterOpts{Name: "errors_total", Help: "Failures to reach Redis or the API server."}),
 		redisUp:   with.NewGauge(prometheus.GaugeOpts{Name: "redis_up", Help: "1 if Redis answers."}),
@@ -38,6 +44,16 @@ func newMetrics(w *Watcher) *metrics {
 	gauge := func(name, help string, value func() float64) {
 		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
+	flag := func(name, help string, holds func() bool) {
+		gauge(name, help, func() float64 {
+			if holds() {
+				return 1
+			}
+			return 0
+		})
+	}
+	flag("applications_up", "1 if Applications have been listed and are being watched.", m.sight.seesApplications)
+	flag("cache_found", "1 if Redis holds the keys of this Argo CD.", m.sight.seesCache)
 	gauge("applications", "Applications that name the plugin.", func() float64 {
 		return float64(len(w.names(func(app *tracked) bool { return app.ours })))
 	})
@@ -52,9 +68,17 @@ func newMetrics(w *Watcher) *metrics {
 	})
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	// An outage of Redis leaves watch healthy: a restart would lose what it has yet to do.
+	// The status is 200 even when watch is blind. A failed liveness probe would restart it, which
+	// cures nothing, loses what it has yet to do, and takes the whole repo-server pod out of service.
 	mux.HandleFunc("GET /healthz", func(out http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(out, "ok, %d Applications\n", len(w.names(func(app *tracked) bool { return app.ours })))
+		switch {
+		case !m.sight.seesApplications():
+			fmt.Fprintln(out, "running, but cannot see the Applications")
+		case !m.sight.seesCache():
+			fmt.Fprintln(out, "running, but cannot see Argo CD's cache")
+		default:
+			fmt.Fprintf(out, "ok, %d Applications\n", len(w.names(func(app *tracked) bool { return app.ours })))
+		}
 	})
 	m.handler = mux
 	return m
