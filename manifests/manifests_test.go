@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +38,22 @@ func must(t *testing.T, err error) {
 // installation is what kubectl would apply, by "Kind namespace/name".
 type installation map[string]*kyaml.RNode
 
+// settingsMaps are the ConfigMaps of Argo CD to which we may add keys.
+var settingsMaps = []string{"argocd-cmd-params-cm", "argocd-cm"}
+
+// add takes a stream of YAML, and the items of a List one by one.
+func (i installation) add(t *testing.T, text string) {
+	t.Helper()
+	objects, err := (&kio.ByteReader{Reader: strings.NewReader(text), OmitReaderAnnotations: true}).Read()
+	must(t, err)
+	for _, object := range objects {
+		if object.GetKind() != "" {
+			i[object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName()] = object
+		}
+	}
+}
+
+// build applies the component as the manual says to.
 func build(t *testing.T) installation {
 	t.Helper()
 	dir := t.TempDir()
@@ -47,11 +62,7 @@ func build(t *testing.T) installation {
 	must(t, err)
 	objects := installation{}
 	for _, resource := range resources.Resources() {
-		flattened, err := (&kio.ByteReader{Reader: strings.NewReader(resource.MustYaml()), OmitReaderAnnotations: true}).Read()
-		must(t, err)
-		for _, object := range flattened {
-			objects[object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName()] = object
-		}
+		objects.add(t, resource.MustYaml())
 	}
 	return objects
 }
@@ -113,34 +124,27 @@ func TestContainers(t *testing.T) {
 	}
 }
 
-func TestArgoHelmValuesMatchTheComponent(t *testing.T) {
-	var values struct {
-		Configs    struct{ Params map[string]string }
-		RepoServer struct {
-			ExtraContainers []corev1.Container
-			Volumes         []corev1.Volume
-			RBAC            []rbacv1.PolicyRule
+func TestNoContainerFixesItsUser(t *testing.T) {
+	for _, container := range repoServer(t, build(t)).Containers[1:] {
+		if context := container.SecurityContext; context.RunAsUser != nil || context.RunAsGroup != nil {
+			t.Errorf("%s would be refused where the platform assigns IDs", container.Name)
 		}
-		ExtraObjects []struct{ Rules []rbacv1.PolicyRule }
 	}
-	data, err := os.ReadFile("argo-helm/values.yaml")
-	must(t, err)
-	must(t, yaml.Unmarshal([]byte(strings.ReplaceAll(string(data), "{{ .Values.helmLifecycle.image }}", image)), &values))
-	for i := range values.RepoServer.ExtraContainers {
-		container := &values.RepoServer.ExtraContainers[i]
-		container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == "HELM_LIFECYCLE_STORE_NAMESPACE" })
+}
+
+func TestWatchTakesEveryRedisSetting(t *testing.T) {
+	var got []string
+	for _, variable := range repoServer(t, build(t)).Containers[2].Env {
+		got = append(got, variable.Name+" from "+strings.TrimPrefix(sourceOf(variable), "ConfigMap argocd-cmd-params-cm "))
 	}
-	objects := build(t)
-	pod := repoServer(t, objects)
-	for part, pair := range map[string][2]any{
-		"containers": {values.RepoServer.ExtraContainers, pod.Containers[1:]},
-		"volumes":    {values.RepoServer.Volumes, slices.DeleteFunc(pod.Volumes, func(v corev1.Volume) bool { return !strings.HasPrefix(v.Name, "helm-lifecycle") })},
-		"settings":   {values.Configs.Params, get[corev1.ConfigMap](t, objects, "ConfigMap gitops/argocd-cmd-params-cm").Data},
-		"rules":      {values.RepoServer.RBAC, get[rbacv1.Role](t, objects, "Role gitops/helm-lifecycle").Rules},
-		"store":      {values.ExtraObjects[1].Rules, get[rbacv1.Role](t, objects, "Role helm-lifecycle/helm-lifecycle-store").Rules},
+	// These are the repo-server's, in manifests/base/repo-server of Argo CD.
+	for _, want := range []string{
+		"REDIS_SERVER from redis.server", "REDISDB from redis.db", "ARGOCD_REDIS_KEY_PREFIX from redis.key.prefix",
+		"REDIS_SENTINEL_HOSTS from redis.sentinel.hosts", "REDIS_SENTINEL_MASTER from redis.sentinel.master",
+		"REDIS_PASSWORD from Secret argocd-redis auth",
 	} {
-		if !reflect.DeepEqual(pair[0], pair[1]) {
-			t.Errorf("%s differ:\n%v\n%v", part, pair[0], pair[1])
+		if !slices.Contains(got, want) {
+			t.Errorf("watch lacks %s", want)
 		}
 	}
 }

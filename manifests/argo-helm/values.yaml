@@ -1,18 +1,11 @@
 # Values for the argo-cd chart of argoproj/argo-helm. See docs/install.md.
 # Helm replaces lists: where your own values set repoServer.extraContainers,
-# repoServer.volumes, repoServer.rbac or extraObjects, join the two by hand.
+# repoServer.volumes or extraObjects, join the two by hand.
 
 helmLifecycle:
   # Replace with the image that you pushed.
   image: argocd-helm-lifecycle
   storeNamespace: helm-lifecycle
-
-global:
-  networkPolicy:
-    create: true
-
-redis-ha:
-  enabled: true
 
 configs:
   params:
@@ -23,16 +16,12 @@ configs:
     controller.cluster.cache.batch.events.processing: "false"
 
 repoServer:
-  replicas: 2
   # The token is mounted in the plugin's two containers alone.
   automountServiceAccountToken: false
-  rbac:
-    - apiGroups: [argoproj.io]
-      resources: [applications]
-      verbs: [get, list, watch]
 
   # Neither container has a readiness probe: trouble in the plugin must not take
   # the repo-server out of service for the Applications that do not use it.
+  # Neither sets runAsUser: they must share the repo-server's ID, whatever it is.
   extraContainers:
     - name: helm-lifecycle
       image: "{{ .Values.helmLifecycle.image }}"
@@ -52,7 +41,6 @@ repoServer:
         limits: {memory: 2Gi}
       securityContext: &hardened
         runAsNonRoot: true
-        runAsUser: 999
         readOnlyRootFilesystem: true
         allowPrivilegeEscalation: false
         capabilities: {drop: [ALL]}
@@ -74,11 +62,42 @@ repoServer:
         - name: REDISDB
           valueFrom:
             configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.db, optional: true}
-        # With externalRedis, copy REDIS_USERNAME and REDIS_PASSWORD from the
-        # repo-server's own container instead.
+        - name: REDIS_SENTINEL_HOSTS
+          valueFrom:
+            configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.sentinel.hosts, optional: true}
+        - name: REDIS_SENTINEL_MASTER
+          valueFrom:
+            configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.sentinel.master, optional: true}
+        - name: ARGOCD_REDIS_KEY_PREFIX
+          valueFrom:
+            configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.key.prefix, optional: true}
+        # The logins come from where the chart's repo-server takes its own. The chart
+        # has named those Secrets in templates since 7.8.21.
         - name: REDIS_PASSWORD
           valueFrom:
-            secretKeyRef: {name: argocd-redis, key: auth, optional: true}
+            secretKeyRef:
+              name: >-
+                {{ if semverCompare ">=7.8.21-0" .Chart.Version }}{{ (include "argo-cd.redisPasswordSecretRef" . | fromYaml).name }}
+                {{- else }}{{ .Values.externalRedis.existingSecret | default "argocd-redis" }}{{ end }}
+              key: "{{ if .Values.externalRedis.host }}redis-password{{ else }}auth{{ end }}"
+              optional: true
+        - name: REDIS_USERNAME
+          valueFrom:
+            secretKeyRef:
+              name: >-
+                {{ if semverCompare ">=7.8.21-0" .Chart.Version }}{{ (include "argo-cd.redisUsernameSecretRef" . | fromYaml).name }}
+                {{- else }}{{ .Values.externalRedis.existingSecret | default "argocd-redis" }}{{ end }}
+              key: redis-username
+              optional: true
+        - name: REDIS_SENTINEL_USERNAME
+          valueFrom:
+            secretKeyRef:
+              name: &sentinelLogin '{{ .Values.externalRedis.existingSecret | default (include "argo-cd.redis.fullname" .) }}'
+              key: redis-sentinel-username
+              optional: true
+        - name: REDIS_SENTINEL_PASSWORD
+          valueFrom:
+            secretKeyRef: {name: *sentinelLogin, key: redis-sentinel-password, optional: true}
       ports:
         - {name: watch-metrics, containerPort: 8090}
       livenessProbe:
@@ -131,22 +150,44 @@ extraObjects:
       apiGroup: rbac.authorization.k8s.io
       kind: Role
       name: helm-lifecycle-store
-    subjects:
+    subjects: &account
       - kind: ServiceAccount
         name: '{{ include "argo-cd.repoServer.serviceAccountName" . }}'
         namespace: '{{ include "argo-cd.namespace" . }}'
-  - apiVersion: networking.k8s.io/v1
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: &role
+      name: helm-lifecycle
+      namespace: '{{ include "argo-cd.namespace" . }}'
+    rules:
+      - apiGroups: [argoproj.io]
+        resources: [applications]
+        verbs: [get, list, watch]
+  - apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: *role
+    roleRef:
+      apiGroup: rbac.authorization.k8s.io
+      kind: Role
+      name: helm-lifecycle
+    subjects: *account
+  # Opens watch's metrics, and only beside the chart's own policy. As a pod's only
+  # policy it would close every other port, and cut Argo CD off from the repo-server.
+  - |
+    {{- if include (print .Template.BasePath "/argocd-repo-server/networkpolicy.yaml") . | contains "NetworkPolicy" }}
+    apiVersion: networking.k8s.io/v1
     kind: NetworkPolicy
     metadata:
       name: helm-lifecycle-metrics
-      namespace: '{{ include "argo-cd.namespace" . }}'
+      namespace: {{ include "argo-cd.namespace" . | quote }}
     spec:
       podSelector:
         matchLabels:
-          app.kubernetes.io/name: '{{ include "argo-cd.name" . }}-{{ .Values.repoServer.name }}'
+          {{- include "argo-cd.selectorLabels" (dict "context" . "name" .Values.repoServer.name) | nindent 6 }}
       policyTypes: [Ingress]
       ingress:
         - from:
             - namespaceSelector: {}
           ports:
             - port: 8090
+    {{- end }}

@@ -1,5 +1,8 @@
 # Neither container has a readiness probe: trouble in the plugin must not take
 # the repo-server out of service for the Applications that do not use it.
+#
+# Neither sets runAsUser. The image's user is 999, as Argo CD's is, and where the
+# pod or the platform assigns another ID, all three containers must share it.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -26,7 +29,6 @@ spec:
             limits: {memory: 2Gi}
           securityContext:
             runAsNonRoot: true
-            runAsUser: 999
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
@@ -41,12 +43,22 @@ spec:
           image: argocd-helm-lifecycle
           command: [argocd-helm-lifecycle, watch]
           env:
+            # Each setting that a repo-server takes from its ConfigMap and its Secret.
             - name: REDIS_SERVER
               valueFrom:
                 configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.server, optional: true}
             - name: REDISDB
               valueFrom:
                 configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.db, optional: true}
+            - name: REDIS_SENTINEL_HOSTS
+              valueFrom:
+                configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.sentinel.hosts, optional: true}
+            - name: REDIS_SENTINEL_MASTER
+              valueFrom:
+                configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.sentinel.master, optional: true}
+            - name: ARGOCD_REDIS_KEY_PREFIX
+              valueFrom:
+                configMapKeyRef: {name: argocd-cmd-params-cm, key: redis.key.prefix, optional: true}
             - name: REDIS_PASSWORD
               valueFrom:
                 secretKeyRef: {name: argocd-redis, key: auth, optional: true}
@@ -61,7 +73,6 @@ spec:
             limits: {memory: 512Mi}
           securityContext:
             runAsNonRoot: true
-            runAsUser: 999
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

@@ -6,6 +6,7 @@ metadata:
 spec:
   selector:
     matchLabels:
+      # The argo-helm chart puts its nameOverride, if you set one, in place of "argocd".
       app.kubernetes.io/name: argocd-repo-server
   podMetricsEndpoints:
     - port: watch-metrics
@@ -25,7 +26,14 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: No watch container is running and reaching Redis.
-            description: A repeated sync can replay install hooks. Run `argocd-helm-lifecycle doctor`.
+            description: Argo CD keeps serving the manifests of a sync that has ended. Run `argocd-helm-lifecycle doctor`.
+        - alert: HelmLifecycleWatchBlind
+          expr: max(helm_lifecycle_watch_applications_up * helm_lifecycle_watch_cache_found) == 0
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: No watch container sees both the Applications and Argo CD's cache.
+            description: It runs but evicts nothing. `argocd-helm-lifecycle doctor` says which it lacks.
         - alert: HelmLifecycleWatchBehind
           expr: min(helm_lifecycle_watch_oldest_pending_seconds) > 120
           for: 5m

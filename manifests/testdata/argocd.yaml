@@ -11,6 +11,10 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: argocd-cmd-params-cm}
 ---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-cm}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: argocd-repo-server}
