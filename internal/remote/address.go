@@ -56,6 +56,13 @@ func origin(u *url.URL) string {
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
+// sameServer reports whether a redirect stays with its origin, or only moves from HTTP up to HTTPS.
+func sameServer(from, to *url.URL) bool {
+	secure := *from
+	secure.Scheme = schemeHTTPS
+	return origin(to) == origin(from) || origin(to) == origin(&secure)
+}
+
 // below appends to u's path. Unlike JoinPath it keeps any "..", for within to see.
 func below(u *url.URL, name string) *url.URL {
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimSuffix(u.Path, "/") + "/" + name}

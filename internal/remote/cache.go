@@ -3,6 +3,7 @@ package remote
 import (
 	_ "crypto/sha256" // go-digest leaves linking its hash to the caller
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -43,29 +44,29 @@ func (c cache) archive(key string, want digest.Digest) ([]byte, bool) {
 	return data, true
 }
 
-// pin returns what an exact version last resolved to, if anything, and whether
-// that is recent enough to use without asking the repository.
-func (c cache) pin(key string) (pinned *listing, fresh bool) {
+// pin returns the pin under a key, or an empty one, and whether it is recent
+// enough to use without asking the repository.
+func (c cache) pin(key string) (pinned pin, fresh bool) {
 	file := filepath.Join(c.dir, key)
 	info, err := os.Stat(file)
 	if err != nil {
-		return nil, false
+		return pin{}, false
 	}
 	data, err := os.ReadFile(file)
-	if err != nil || json.Unmarshal(data, &pinned) != nil || pinned == nil {
-		return nil, false
+	if err != nil || json.Unmarshal(data, &pinned) != nil {
+		return pin{}, false
 	}
 	return pinned, time.Since(info.ModTime()) < pinLifetime
 }
 
-func (c cache) putPin(key string, found listing) {
-	if data, err := json.Marshal(found); err == nil {
+func (c cache) putPin(key string, pinned pin) {
+	if data, err := json.Marshal(pinned); err == nil {
 		c.put(key, data)
 	}
 }
 
 func (c cache) put(key string, data []byte) {
-	if os.MkdirAll(c.dir, 0o700) != nil {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return
 	}
 	temp, err := os.CreateTemp(c.dir, key+".*")
@@ -73,7 +74,11 @@ func (c cache) put(key string, data []byte) {
 		return
 	}
 	_, err = temp.Write(data)
-	if closeErr := temp.Close(); err != nil || closeErr != nil || os.Rename(temp.Name(), filepath.Join(c.dir, key)) != nil {
+	err = errors.Join(err, temp.Close())
+	if err == nil {
+		err = os.Rename(temp.Name(), filepath.Join(c.dir, key))
+	}
+	if err != nil {
 		_ = os.Remove(temp.Name())
 	}
 	c.trim()
@@ -92,7 +97,8 @@ func (c cache) trim() {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, file := range files {
-		if total += file.Size(); total > c.limit {
+		total += file.Size()
+		if total > c.limit {
 			_ = os.Remove(filepath.Join(c.dir, file.Name()))
 		}
 	}

@@ -3,6 +3,7 @@ package remote
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -39,8 +40,8 @@ func TestExactVersionIsCached(t *testing.T) {
 
 		age(t, 2*pinLifetime, cachedFiles(t)...)
 		wantChart(t, "", repository, "1.0.0", "1.0.0")
-		if len(s.requests) != 1 {
-			t.Errorf("an old pin asked for %v, want the listing alone", s.requests)
+		if strings.HasPrefix(repository, schemeOCI) && len(s.requests) != 1 {
+			t.Errorf("an old pin asked for %v, want the manifest alone", s.requests)
 		}
 
 		age(t, 2*pinLifetime, cachedFiles(t)...)

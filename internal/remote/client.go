@@ -2,8 +2,10 @@
 // registries and web servers, with the credentials in Helm's own files and
 // within the operator's policy.
 //
-// It stays clear of Helm's getter, repo and registry packages, whose
-// initialisation every render would pay for.
+// Helm's client pulls from registries. Its getter and repo packages are not
+// used: they bring in kubectl, whose initialisation every render would pay for.
+//
+// It imports nothing of this project.
 package remote
 
 import (
@@ -12,13 +14,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/opencontainers/go-digest"
 	"helm.sh/helm/v3/pkg/helmpath"
 )
 
@@ -33,6 +33,9 @@ const (
 // Client downloads on behalf of one Argo CD project. It keeps each index that
 // it has read, so make one per render. It is safe for concurrent use.
 type Client struct {
+	// PlainHTTP reaches every registry without TLS, as Helm's --plain-http. Set it before the first download.
+	PlainHTTP bool
+
 	project        string
 	registryConfig string
 	cache          cache
@@ -59,7 +62,8 @@ func FromEnv(project string) *Client {
 // Chart returns a chart's .tgz archive. The repository is an http(s):// or
 // oci:// URL, a registry's host and path with no scheme, or @name or alias:name
 // for an entry of repositories.yaml. The version is exact or a range; empty
-// means the highest that is not a pre-release.
+// means the highest that is not a pre-release. In a registry it may be a digest
+// or VERSION@DIGEST, and may instead follow the name, as in Helm's references.
 func (c *Client) Chart(ctx context.Context, repository, name, version string) ([]byte, error) {
 	archive, err := c.chart(ctx, repository, name, version)
 	if err != nil {
@@ -92,89 +96,5 @@ func (c *Client) file(ctx context.Context, address string) ([]byte, error) {
 		return nil, err
 	}
 	defer server.http.CloseIdleConnections()
-	return server.get(ctx, server.url, maxFileSize)
-}
-
-// A listing is what a repository says about one version of a chart.
-type listing struct {
-	Version string        `json:"version"`
-	URL     string        `json:"url,omitempty"` // as an index gives it; empty in a registry
-	Digest  digest.Digest `json:"digest,omitempty"`
-}
-
-func (c *Client) chart(ctx context.Context, address, name, version string) ([]byte, error) {
-	if name == "" || !plainPath(name) {
-		return nil, fmt.Errorf("%q is not a chart name", name)
-	}
-	repo, err := c.open(ctx, address, name)
-	if err != nil {
-		return nil, err
-	}
-	defer repo.http.CloseIdleConnections()
-
-	pinKey := cacheKey(repo.scope(), name, "version", version)
-	pinned, fresh := c.cache.pin(pinKey)
-	if fresh {
-		if archive, err := c.archive(ctx, repo, name, *pinned); err == nil {
-			return archive, nil
-		}
-	}
-	found, err := c.find(ctx, repo, name, version)
-	if err != nil {
-		// As under native Argo CD, a version once pulled outlasts an outage.
-		if pinned != nil {
-			if archive, pinErr := c.archive(ctx, repo, name, *pinned); pinErr == nil {
-				return archive, nil
-			}
-		}
-		return nil, err
-	}
-	archive, err := c.archive(ctx, repo, name, found)
-	if err == nil && IsExact(version) {
-		found.Digest = cmp.Or(found.Digest, digest.FromBytes(archive))
-		c.cache.putPin(pinKey, found)
-	}
-	return archive, err
-}
-
-func (c *Client) find(ctx context.Context, repo *repository, name, version string) (listing, error) {
-	if repo.isRegistry() {
-		return repo.findInRegistry(ctx, name, version)
-	}
-	once, _ := c.indexes.LoadOrStore(repo.scope(), sync.OnceValues(func() ([]byte, error) {
-		return repo.get(ctx, repo.url.JoinPath("index.yaml"), maxIndexSize)
-	}))
-	index, err := once.(func() ([]byte, error))()
-	if err != nil {
-		return listing{}, fmt.Errorf("index.yaml: %w", err)
-	}
-	return findInIndex(index, name, version)
-}
-
-// archive returns the listed chart, from the cache if it can. The key includes
-// the repository, or an index could claim another's chart by naming its digest.
-func (c *Client) archive(ctx context.Context, repo *repository, name string, found listing) ([]byte, error) {
-	if reference, ok := strings.CutPrefix(found.URL, "oci://"); ok {
-		parent, tagged := path.Split(reference)
-		chart, tag, _ := strings.Cut(tagged, ":")
-		return c.Chart(ctx, "oci://"+parent, chart, cmp.Or(tag, found.Version))
-	}
-	key := func(sum digest.Digest) string { return cacheKey(repo.scope(), name, "digest", string(sum)) }
-	if archive, ok := c.cache.archive(key(found.Digest), found.Digest); ok {
-		return archive, nil
-	}
-	download := repo.downloadFromIndex
-	if repo.isRegistry() {
-		download = repo.downloadFromRegistry
-	}
-	archive, err := download(ctx, name, found)
-	if err != nil {
-		return nil, err
-	}
-	sum := digest.FromBytes(archive)
-	if found.Digest != "" && sum != found.Digest {
-		return nil, fmt.Errorf("the download has digest %s, but the repository lists %s: publish the chart and its index again", sum, found.Digest)
-	}
-	c.cache.put(key(sum), archive)
-	return archive, nil
+	return server.get(ctx, server.url, nil, maxFileSize)
 }

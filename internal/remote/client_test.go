@@ -1,8 +1,15 @@
 package remote
 
 import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/opencontainers/go-digest"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
 func TestVersions(t *testing.T) {
@@ -66,22 +73,83 @@ func TestBadIndexes(t *testing.T) {
 	}
 }
 
-func TestAlteredDownloadIsRefused(t *testing.T) {
+func TestAlteredArchive(t *testing.T) {
 	forEachProtocol(t, func(t *testing.T, s *server, repository string) {
+		wantChart(t, "", repository, "1.0.0", "1.0.0")
 		for path, body := range s.files {
 			if body == archiveOf("1.0.0") {
 				s.files[path] = archiveOf("6.6.6")
 			}
 		}
-		wantError(t, chartError(t, "", repository, "1.0.0"), repository, "but the repository lists sha256:")
+		if strings.HasPrefix(repository, schemeOCI) {
+			isolate(t)
+			wantError(t, chartError(t, "", repository, "1.0.0"), repository, "damaged")
+			return
+		}
+		// Helm ignores the index's digest. Replicas must agree, whichever archive they have seen.
+		age(t, 2*pinLifetime, cachedFiles(t)...)
+		wantChart(t, "", repository, "1.0.0", "6.6.6")
+		isolate(t)
+		wantChart(t, "", repository, "1.0.0", "6.6.6")
 	})
 }
 
-func TestImageIsNotAChart(t *testing.T) {
+func TestRegistryReferences(t *testing.T) {
 	isolate(t)
 	s := newServer(t)
-	s.files["/v2/shop/manifests/1.0.0"] = `{"layers": [{"mediaType": "application/vnd.oci.image.layer.v1.tar"}]}`
-	wantError(t, chartError(t, "", s.host(), "1.0.0"), "not a Helm chart")
+	s.publish(t, "1.0.0", "1.2", "1.2.5")
+	s.tag("2.0.0", toJSON(t, ocispec.Index{Manifests: []ocispec.Descriptor{describe(ocispec.MediaTypeImageManifest, manifestOf(t, "1.0.0"))}}))
+	s.tag("3.0.0", toJSON(t, ocispec.Manifest{Config: describe(ocispec.MediaTypeImageConfig, "{}")}))
+	first := digest.FromString(manifestOf(t, "1.0.0")).String()
+	for _, test := range []struct{ name, version, want string }{
+		{"shop", first, archiveOf("1.0.0")}, {"shop", "1.0.0@" + first, archiveOf("1.0.0")}, {"shop@" + first, "*", archiveOf("1.0.0")},
+		{"shop:1.0.0@" + first, "", archiveOf("1.0.0")}, {"shop@" + first, "0.0.1", archiveOf("1.0.0")}, {"shop:1.0.0", "*", archiveOf("1.0.0")},
+		{"shop", "1.2", archiveOf("1.2")}, {"shop", "2.0.0", archiveOf("1.0.0")},
+		{"shop@" + first, "1.2.5", "correct the version or the digest"}, {"shop:1.0.0", "1.2.5", "disagree"},
+		{"shop@sha256:abc", "", "is not a digest"}, {"shop", "3.0.0", "not a Helm chart"},
+	} {
+		archive, err := FromEnv("").Chart(t.Context(), s.host()+"/charts", test.name, test.version)
+		if got := fmt.Sprint(string(archive), err); !strings.Contains(got, test.want) {
+			t.Errorf("%+v gives %s", test, got)
+		}
+	}
+}
+
+func TestRegistryErrorsThatPassAreRetried(t *testing.T) {
+	isolate(t)
+	s := newServer(t)
+	s.publish(t, "1.0.0")
+	s.failures = 2
+	wantChart(t, "", s.host()+"/charts", "1.0.0", "1.0.0")
+}
+
+// TestPlainHTTP uses a name that is not loopback's, and has it reach the test's server.
+func TestPlainHTTP(t *testing.T) {
+	isolate(t)
+	s := newServer(t)
+	s.publish(t, "1.0.0")
+	const address = "oci://registry.invalid/charts"
+	find := func(client *Client) error {
+		repo, err := client.open(t.Context(), address, "shop")
+		if err != nil {
+			t.Fatal(err)
+		}
+		repo.http.Transport = &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, s.host())
+		}}
+		_, err = download{Client: client, repo: repo, name: "shop"}.current(t.Context(), "1.x")
+		return err
+	}
+	wantError(t, find(FromEnv("")), "plain_http: true")
+	flagged := FromEnv("")
+	flagged.PlainHTTP = true
+	if err := find(flagged); err != nil {
+		t.Error(err)
+	}
+	configure(t, "HELM_REPOSITORY_CONFIG", "repositories: [{url: 'oci://registry.invalid', plain_http: true}]")
+	if err := find(FromEnv("")); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestFile(t *testing.T) {

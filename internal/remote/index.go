@@ -6,10 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
-	"strings"
 
-	"github.com/opencontainers/go-digest"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -39,15 +38,11 @@ func findInIndex(index []byte, name, version string) (listing, error) {
 	if len(entry.URLs) == 0 {
 		return listing{}, fmt.Errorf("index.yaml gives no URL for version %s", entry.Version)
 	}
-	found := listing{Version: entry.Version, URL: entry.URLs[0]}
-	if entry.Digest != "" {
-		found.Digest = digest.NewDigestFromEncoded(digest.SHA256, strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:"))
-	}
-	return found, nil
+	return listing{Version: entry.Version, URL: entry.URLs[0], Digest: entry.Digest}, nil
 }
 
 // entriesOf parses one chart's part of an index where it can. Public indexes
-// run to tens of megabytes, and parsing all of one takes seconds.
+// run to tens of megabytes, and Helm's repo.LoadIndexFile takes seconds for one.
 func entriesOf(index []byte, name string) ([]indexEntry, error) {
 	var entries []indexEntry
 	if yaml.Unmarshal(section(index, name), &entries) == nil && len(entries) > 0 {
@@ -83,7 +78,7 @@ func section(index []byte, name string) []byte {
 }
 
 // downloadFromIndex resolves the URL as repo.ResolveReferenceURL does in Helm 3.22.
-func (r *repository) downloadFromIndex(ctx context.Context, _ string, found listing) ([]byte, error) {
+func (r *repository) downloadFromIndex(ctx context.Context, found listing) ([]byte, error) {
 	target, err := url.Parse(found.URL)
 	if err != nil {
 		return nil, fmt.Errorf("index.yaml gives an invalid URL for version %s", found.Version)
@@ -94,7 +89,11 @@ func (r *repository) downloadFromIndex(ctx context.Context, _ string, found list
 			target.RawQuery = r.url.RawQuery
 		}
 	}
-	archive, err := r.get(ctx, target, maxChartSize)
+	archive, err := r.get(ctx, target, http.Header{
+		"Accept": {"application/gzip,application/octet-stream"}, // as ChartDownloader.DownloadTo
+		// Some servers label an archive as gzip-encoded, and net/http would unpack it.
+		"Accept-Encoding": {"identity"},
+	}, maxChartSize)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", redact(target.String()), err)
 	}

@@ -25,6 +25,8 @@ type login struct {
 	CAFile             string `yaml:"caFile"`
 	SkipVerify         bool   `yaml:"insecure_skip_tls_verify"`
 	PassCredentialsAll bool   `yaml:"pass_credentials_all"`
+	// PlainHTTP is ours: Helm has only a flag for it.
+	PlainHTTP bool `yaml:"plain_http"`
 }
 
 type logins []login
@@ -33,7 +35,8 @@ func loadLogins(file string) (logins, error) {
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("HELM_REPOSITORY_CONFIG: %w", err)
 	}
 	var config struct {
@@ -105,7 +108,8 @@ func (l login) tlsConfig() (*tls.Config, error) {
 		return nil, fmt.Errorf("caFile: %w", err)
 	}
 	// The system's roots stay, for a private index that points at public storage.
-	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+	config.RootCAs, err = x509.SystemCertPool()
+	if err != nil {
 		config.RootCAs = x509.NewCertPool()
 	}
 	if !config.RootCAs.AppendCertsFromPEM(pem) {

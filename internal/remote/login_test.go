@@ -6,6 +6,9 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -45,6 +48,11 @@ func TestRegistryConfig(t *testing.T) {
 	}
 	setAuth("ci:" + password)
 	wantChart(t, "", s.host()+"/charts", "1.0.0", "1.0.0")
+	t.Setenv("DOCKER_CONFIG", filepath.Dir(os.Getenv("HELM_REGISTRY_CONFIG")))
+	if err := os.Rename(os.Getenv("HELM_REGISTRY_CONFIG"), os.Getenv("HELM_REGISTRY_CONFIG")+".json"); err != nil {
+		t.Fatal(err)
+	}
+	wantChart(t, "", s.host()+"/charts", "1.x", "1.0.0")
 	setAuth(password)
 	wantError(t, chartError(t, "", s.host()+"/charts", "1.0.0"), "no usable login")
 }
@@ -62,6 +70,7 @@ func TestLoginStaysWithItsHost(t *testing.T) {
 	}{
 		{name: "index points elsewhere"},
 		{name: "redirect", redirect: true},
+		{name: "redirect with pass_credentials_all", redirect: true, setting: "pass_credentials_all: true", wantPassed: true},
 		{name: "pass_credentials_all", setting: "pass_credentials_all: true", wantPassed: true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -82,6 +91,14 @@ func TestLoginStaysWithItsHost(t *testing.T) {
 				t.Errorf("the other host had %d requests, with a login: %t", storage.requests[file], storage.sawLogin)
 			}
 		})
+	}
+}
+
+func TestLoginFollowsARedirectToHTTPS(t *testing.T) {
+	from := &url.URL{Scheme: schemeHTTP, Host: "charts.invalid"}
+	secure, elsewhere := &url.URL{Scheme: schemeHTTPS, Host: from.Host}, &url.URL{Scheme: schemeHTTPS, Host: "files." + from.Host}
+	if !sameServer(from, secure) || sameServer(secure, from) || sameServer(from, elsewhere) {
+		t.Error("a login may follow a redirect up to HTTPS, and neither down nor to another host")
 	}
 }
 

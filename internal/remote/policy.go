@@ -44,9 +44,11 @@ func loadPolicy(file string) (*policy, error) {
 	var all policy
 	for {
 		var document policy
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", policyVariable, file, err)
 		}
 		all.Rules = append(all.Rules, document.Rules...)
@@ -104,7 +106,10 @@ func (r rule) names(project string) bool {
 
 func (r rule) covers(target *url.URL) bool {
 	return slices.ContainsFunc(r.Repositories, func(prefix string) bool {
+		if prefix == everything {
+			return true
+		}
 		base, err := parseAddress(prefix)
-		return prefix == everything || err == nil && within(target, base)
+		return err == nil && within(target, base)
 	})
 }

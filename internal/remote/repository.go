@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -15,7 +16,8 @@ import (
 )
 
 const (
-	userAgent       = "argocd-helm-lifecycle"
+	// Some repositories serve charts only to a client that calls itself Helm.
+	userAgent       = "Helm/3 argocd-helm-lifecycle"
 	responseTimeout = 30 * time.Second
 	maxRedirects    = 10
 )
@@ -26,6 +28,11 @@ type repository struct {
 	credential         auth.Credential
 	passCredentialsAll bool
 	http               *http.Client
+
+	// These are for a registry.
+	plainHTTP      bool
+	tokens         auth.Cache
+	registryConfig string
 }
 
 // open is the one way to a repository, so the policy also guards the cache.
@@ -53,7 +60,10 @@ func (c *Client) open(ctx context.Context, address, chart string) (*repository, 
 		url:                target,
 		credential:         auth.Credential{Username: entry.Username, Password: entry.Password},
 		passCredentialsAll: entry.PassCredentialsAll,
-		http:               newHTTPClient(tlsConfig),
+		http:               newHTTPClient(tlsConfig, entry.PassCredentialsAll),
+		plainHTTP:          c.PlainHTTP || entry.PlainHTTP,
+		tokens:             auth.NewCache(),
+		registryConfig:     c.registryConfig,
 	}
 	if user := target.User; user != nil {
 		password, _ := user.Password()
@@ -74,11 +84,12 @@ func (r *repository) scope() string {
 		r.credential.Username, r.credential.Password, r.credential.RefreshToken, r.credential.AccessToken)
 }
 
-func newHTTPClient(config *tls.Config) *http.Client {
+func newHTTPClient(config *tls.Config, passCredentialsAll bool) *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
 			TLSClientConfig:       config,
+			ForceAttemptHTTP2:     true,
 			TLSHandshakeTimeout:   responseTimeout,
 			ResponseHeaderTimeout: responseTimeout,
 		},
@@ -87,7 +98,7 @@ func newHTTPClient(config *tls.Config) *http.Client {
 				return errors.New("too many redirects")
 			}
 			// net/http would still send the login to a subdomain or another port.
-			if origin(next.URL) != origin(via[0].URL) {
+			if !passCredentialsAll && !sameServer(via[0].URL, next.URL) {
 				next.Header.Del("Authorization")
 			}
 			next.Header.Del("Referer")
@@ -96,17 +107,15 @@ func newHTTPClient(config *tls.Config) *http.Client {
 	}
 }
 
-func (r *repository) get(ctx context.Context, target *url.URL, limit int64) ([]byte, error) {
+func (r *repository) get(ctx context.Context, target *url.URL, header http.Header, limit int64) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return nil, explain(err)
 	}
+	maps.Copy(request.Header, header)
 	request.Header.Set("User-Agent", userAgent)
-	if strings.HasSuffix(target.Path, "gz") {
-		// Some servers label an archive as gzip-encoded; net/http would unpack it.
-		request.Header.Set("Accept-Encoding", "identity")
-	}
-	if r.credential != auth.EmptyCredential && (r.passCredentialsAll || origin(target) == origin(r.url)) {
+	mayHaveLogin := r.passCredentialsAll || origin(target) == origin(r.url)
+	if mayHaveLogin && r.credential != auth.EmptyCredential {
 		request.SetBasicAuth(r.credential.Username, r.credential.Password)
 	}
 	response, err := r.http.Do(request)
@@ -130,7 +139,11 @@ func readAtMost(body io.Reader, announced, limit int64) ([]byte, error) {
 			return data, nil
 		}
 	}
-	return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit/mebibyte)
+	return nil, tooLarge(limit)
+}
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("it is larger than the limit of %d MiB", limit/mebibyte)
 }
 
 // statusError leaves out the server's own words, which may echo the request.

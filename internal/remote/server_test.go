@@ -13,6 +13,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"helm.sh/helm/v3/pkg/registry"
 )
 
 const password = "s3cret-word"
@@ -26,6 +27,8 @@ type server struct {
 	private  bool
 	requests map[string]int
 	sawLogin bool
+	// failures is how many requests are still to get a passing error.
+	failures int
 }
 
 func newServer(t *testing.T) *server {
@@ -51,6 +54,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.sawLogin = s.sawLogin || hasLogin
 	body, found := s.files[r.URL.Path]
 	switch {
+	case s.failures > 0:
+		s.failures--
+		w.WriteHeader(http.StatusServiceUnavailable)
+	case strings.HasSuffix(r.URL.Path, ".tgz") && !strings.Contains(r.Header.Get("Accept"), "application/octet-stream"):
+		_, _ = w.Write([]byte("a description of the file, as GitHub's API gives by default"))
 	case s.private && given != password:
 		w.Header().Set("WWW-Authenticate", `Basic realm="charts"`)
 		http.Error(w, `{"errors":[{"code":"DENIED","message":"bad password `+given+`"}]}`, http.StatusUnauthorized)
@@ -60,6 +68,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 	default:
 		w.Header().Set("Content-Type", ocispec.MediaTypeImageManifest)
+		if strings.Contains(body, `"manifests"`) {
+			w.Header().Set("Content-Type", ocispec.MediaTypeImageIndex)
+		}
 		_, _ = w.Write([]byte(body))
 	}
 }
@@ -88,10 +99,29 @@ func (s *server) publish(t *testing.T, versions ...string) {
 		entries, tags = append(entries, entryOf(version, file)), append(tags, tag)
 		s.files["/charts/"+file] = archiveOf(version)
 		s.files["/v2/charts/shop/blobs/"+sum.String()] = archiveOf(version)
-		s.files["/v2/charts/shop/manifests/"+tag] = toJSON(t, ocispec.Manifest{Layers: []ocispec.Descriptor{{MediaType: chartLayer, Digest: sum}}})
+		s.tag(tag, manifestOf(t, version))
 	}
 	s.files["/charts/index.yaml"] = indexOf(entries...)
 	s.files["/v2/charts/shop/tags/list"] = toJSON(t, map[string][]string{"tags": tags})
+}
+
+const chartConfig = `{"name": "shop"}`
+
+func describe(mediaType, content string) ocispec.Descriptor {
+	return ocispec.Descriptor{MediaType: mediaType, Digest: digest.FromString(content), Size: int64(len(content))}
+}
+
+func manifestOf(t *testing.T, version string) string {
+	return toJSON(t, ocispec.Manifest{
+		Config: describe(registry.ConfigMediaType, chartConfig), Layers: []ocispec.Descriptor{describe(registry.ChartLayerMediaType, archiveOf(version))},
+	})
+}
+
+// tag puts a manifest in the registry.
+func (s *server) tag(tag, manifest string) {
+	s.files["/v2/charts/shop/blobs/"+digest.FromString(chartConfig).String()] = chartConfig
+	s.files["/v2/charts/shop/manifests/"+tag] = manifest
+	s.files["/v2/charts/shop/manifests/"+digest.FromString(manifest).String()] = manifest
 }
 
 func toJSON(t *testing.T, value any) string {
@@ -108,6 +138,7 @@ func isolate(t *testing.T) {
 	t.Helper()
 	t.Setenv("HELM_LIFECYCLE_CACHE_DIR", t.TempDir())
 	t.Setenv(policyVariable, "")
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	configure(t, "HELM_REPOSITORY_CONFIG", "")
 	configure(t, "HELM_REGISTRY_CONFIG", "")
 }

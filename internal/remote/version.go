@@ -8,12 +8,48 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"github.com/opencontainers/go-digest"
 )
 
 // IsExact reports whether version names one release. "1.2" is a range.
 func IsExact(version string) bool {
+	version, pinned := cutDigest(version)
 	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
-	return err == nil
+	return err == nil || pinned != ""
+}
+
+// cutDigest splits VERSION@DIGEST, either part of which may stand alone.
+func cutDigest(text string) (version, pinned string) {
+	if digest.Digest(text).Validate() == nil {
+		return "", text
+	}
+	version, pinned, _ = strings.Cut(text, "@")
+	return version, pinned
+}
+
+// splitReference moves what follows the name in NAME:TAG@DIGEST to the version.
+func splitReference(reference, wanted string) (name, version string, err error) {
+	tagged, digestInName, _ := strings.Cut(reference, "@")
+	name, tag, _ := strings.Cut(tagged, ":")
+	if name == reference && !strings.Contains(wanted, "@") {
+		return name, wanted, nil
+	}
+	version, pinned := cutDigest(wanted)
+	if version == "*" {
+		version = ""
+	}
+	disagree := func(a, b string) bool { return a != "" && b != "" && a != b }
+	if disagree(tag, version) || disagree(digestInName, pinned) {
+		return "", "", errors.New("the chart's name and its version disagree: give the version in one place")
+	}
+	version, pinned = cmp.Or(tag, version), cmp.Or(digestInName, pinned)
+	if pinned == "" {
+		return name, version, nil
+	}
+	if digest.Digest(pinned).Validate() != nil {
+		return "", "", fmt.Errorf("%q is not a digest: write sha256: and 64 hexadecimal digits, as `helm push` prints it", pinned)
+	}
+	return name, version + "@" + pinned, nil
 }
 
 // pick returns the position of the version spelled as wanted, or else of the
@@ -36,7 +72,8 @@ func pick(versions []string, wanted string) (int, error) {
 		if highest == nil || version.GreaterThan(highest) {
 			highest = version
 		}
-		if constraint.Check(version) && (best == nil || version.GreaterThan(best)) {
+		better := best == nil || version.GreaterThan(best)
+		if better && constraint.Check(version) {
 			best, position = version, i
 		}
 	}
