@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"argocd-helm-lifecycle/internal/command/migrate"
+	"argocd-helm-lifecycle/plugin/request"
 )
 
 const (
@@ -47,11 +48,15 @@ error, and the exit status is 1.`,
 	}
 	command.Flags().BoolVarP(&m.inPlace, "in-place", "i", false, "rewrite each FILE instead of printing it")
 	command.Flags().BoolVar(&m.reverse, "reverse", false, "go from the plugin back to source.helm")
+	command.Flags().StringVar(&m.helmVersion, "helm-version", "",
+		"the Helm that has rendered these Applications so far: 3 up to Argo CD 3.4, and 4 from 3.5")
+	command.MarkFlagsMutuallyExclusive("reverse", "helm-version")
 	return command
 }
 
 type migration struct {
 	inPlace, reverse  bool
+	helmVersion       string
 	in                io.Reader
 	out, log          io.Writer
 	printed           string
@@ -62,12 +67,19 @@ func (m *migration) run(files []string) error {
 	if m.inPlace && slices.Contains(files, migrateStdin) {
 		return errors.New("--in-place needs files: standard input cannot be rewritten")
 	}
-	direction, advice := migrate.ToPlugin, adviceToPlugin
+	options, advice := migrate.Options{Direction: migrate.ToPlugin}, adviceToPlugin
 	if m.reverse {
-		direction, advice = migrate.ToNative, adviceToNative
+		options.Direction, advice = migrate.ToNative, adviceToNative
+	}
+	if m.helmVersion != "" {
+		engine := request.Parameter{Value: new(request.HelmVersion)}
+		if err := engine.Set(m.helmVersion); err != nil {
+			return fmt.Errorf("--helm-version: %w", err)
+		}
+		options.HelmVersion = engine.String()
 	}
 	for _, file := range files {
-		if err := m.file(file, direction); err != nil {
+		if err := m.file(file, options); err != nil {
 			m.failed++
 			fmt.Fprintf(m.log, "%s: %v\n", file, err)
 		}
@@ -81,7 +93,7 @@ func (m *migration) run(files []string) error {
 	return nil
 }
 
-func (m *migration) file(file string, direction migrate.Direction) error {
+func (m *migration) file(file string, options migrate.Options) error {
 	read := os.ReadFile
 	if file == migrateStdin {
 		read = func(string) ([]byte, error) { return io.ReadAll(m.in) }
@@ -90,7 +102,7 @@ func (m *migration) file(file string, direction migrate.Direction) error {
 	if err != nil {
 		return err
 	}
-	result, err := migrate.Convert(input, direction)
+	result, err := migrate.Convert(input, options)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"argocd-helm-lifecycle/plugin/request"
 )
 
 // A shape is a form of value, and the key under which a parameter holds it.
@@ -27,17 +29,15 @@ type field struct {
 	shape             shape
 }
 
-// directFields are those that differ from their parameter in name alone.
-var directFields = []field{
-	{"releaseName", "release-name", shapeString},
-	{"namespace", "namespace", shapeString},
-	{"kubeVersion", "kube-version", shapeString},
-	{"apiVersions", "api-versions", shapeArray},
-	{"valueFiles", "values-files", shapeArray},
-	{"values", "values", shapeString},
-	{"ignoreMissingValueFiles", "ignore-missing-values-files", shapeBool},
-	{"skipCrds", "skip-crds", shapeBool},
-	{"skipSchemaValidation", "skip-schema-validation", shapeBool},
+// directFields returns those that differ from their parameter in name alone.
+func directFields() (fields []field) {
+	shapes := map[string]shape{"string": shapeString, "bool": shapeBool, "array": shapeArray}
+	for _, p := range new(request.Parameters).Declare() {
+		if p.Native != "" {
+			fields = append(fields, field{p.Native, p.Name, shapes[p.Type()]})
+		}
+	}
+	return fields
 }
 
 func (s shape) check(name string, value *yaml.Node) error {

@@ -46,7 +46,8 @@ func (r *Result) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
+	path, err = filepath.EvalSymlinks(path)
+	if err != nil {
 		return err
 	}
 	info, err := os.Stat(path)
@@ -58,7 +59,8 @@ func (r *Result) Save(path string) error {
 		return err
 	}
 	_, err = temp.WriteString(text)
-	if err = errors.Join(err, temp.Chmod(info.Mode()), temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Chmod(info.Mode()), temp.Sync(), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), path)
 	}
 	if err != nil {

@@ -23,7 +23,8 @@ func (c *converter) toPlugin(sources []*yaml.Node) ([]*yaml.Node, error) {
 		}
 		f := forward{converter: c, source: source}
 		var err error
-		if converted[i], err = f.convert(sources); err != nil {
+		converted[i], err = f.convert(sources)
+		if err != nil {
 			return nil, inSource(sources, i, err)
 		}
 		refs = append(refs, f.ref)
@@ -112,12 +113,27 @@ func (f *forward) convert(sources []*yaml.Node) (*yaml.Node, error) {
 			return nil, fmt.Errorf("helm.%w", err)
 		}
 	}
+	f.chooseEngine()
 	plugin := mapping(str("name"), str(application.PluginName))
 	if len(f.parameters) > 0 {
 		plugin = with(plugin, "parameters", sequence(f.parameters...))
 	}
 	env, err := f.memo.env()
 	return swap(f.source, "helm", "plugin", with(plugin, "env", env)), err
+}
+
+// chooseEngine prefers the fleet's engine to helm.version, since an Argo CD runs
+// the one Helm that it ships whatever that field says (helm.NewCmd).
+func (f *forward) chooseEngine() {
+	written := strings.TrimPrefix(f.memo.Version, "v")
+	engine := cmp.Or(f.HelmVersion, written)
+	if engine == "" {
+		return
+	}
+	f.add(nil, "helm-version", shapeString, str(engine))
+	if written != "" && written != engine {
+		f.note("helm.version is v%s, but helm-version is %s, which --helm-version says has rendered it so far", written, engine)
+	}
 }
 
 func (f *forward) add(from *yaml.Node, name string, s shape, value *yaml.Node) {
@@ -140,12 +156,14 @@ func (f *forward) field(helm, key, value *yaml.Node) (err error) {
 	case name == "skipTests":
 		f.memo.SkipTests, err = readBool(name, value)
 	case name == "passCredentials":
-		if f.memo.PassCredentials, err = readBool(name, value); f.memo.PassCredentials {
+		f.memo.PassCredentials, err = readBool(name, value)
+		if f.memo.PassCredentials {
 			f.note("passCredentials does not reach a plugin: if the chart's host needs it, pull with the chart parameter and set pass_credentials_all in the sidecar's repositories.yaml")
 		}
 	case name == "version":
-		if f.memo.Version = value.Value; value.Value != "" && value.Value != "v3" {
-			err = fmt.Errorf("version is %s, but the plugin renders with Helm 3: remove the field if that will do", value.Value)
+		f.memo.Version = value.Value
+		if !slices.Contains([]string{"", "v3", "v4"}, value.Value) {
+			err = fmt.Errorf("version is %s, but the plugin renders with Helm 3 or 4: remove the field if that will do", value.Value)
 		}
 	case name == "releaseName" && !f.templated && strings.Contains(value.Value, "{{"):
 		err = errors.New("releaseName is a template, which the plugin does not evaluate: write the name out")
@@ -156,11 +174,11 @@ func (f *forward) field(helm, key, value *yaml.Node) (err error) {
 }
 
 func (f *forward) directField(key, value *yaml.Node) error {
-	i := slices.IndexFunc(directFields, func(d field) bool { return d.native == key.Value })
+	i := slices.IndexFunc(directFields(), func(d field) bool { return d.native == key.Value })
 	if i < 0 {
 		return fmt.Errorf("%s is not a field that Argo CD 3.4 has: correct or remove it", key.Value)
 	}
-	direct := directFields[i]
+	direct := directFields()[i]
 	converted, err := direct.shape.toParameter(key.Value, value)
 	f.add(key, direct.parameter, direct.shape, converted)
 	return err
@@ -189,7 +207,8 @@ func (f *forward) assignments(key, list *yaml.Node, valueKey, name string) error
 		}
 		target.Content = append(slices.Clone(without(target, entry[0].Value).Content), entry...)
 		order = append(order, entry[0].Value)
-		interleaved = interleaved || !isForced && len(forced.Content) > 0
+		plainAfterForced := !isForced && len(forced.Content) > 0
+		interleaved = interleaved || plainAfterForced
 	}
 	if interleaved {
 		f.memo.ParameterOrder = order
@@ -208,8 +227,12 @@ func assignment(item *yaml.Node, valueKey string) (entry []*yaml.Node, forced bo
 	if text(item, "name") == "" {
 		return nil, false, errors.New("it needs a name")
 	}
+	known := []string{"name", valueKey}
+	if valueKey == "value" {
+		known = append(known, "forceString")
+	}
 	for key, value := range entries(item) {
-		if key.Value != "name" && key.Value != valueKey && (key.Value != "forceString" || valueKey != "value") {
+		if !slices.Contains(known, key.Value) {
 			return nil, false, fmt.Errorf("unknown field %s", key.Value)
 		}
 		if err := shapeString.check(key.Value, value); err != nil {

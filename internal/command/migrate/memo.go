@@ -10,7 +10,7 @@ const memoVariable = "MIGRATE_REVERSE"
 
 // A memo holds what source.helm said and no parameter can, so that the way back
 // ends where the way in began. It is kept in plugin.env, which stays with its
-// source through a cluster and which the plugin does not read. Most sources
+// source through a cluster and which no parameter refers to. Most sources
 // need none.
 type memo struct {
 	Version         string `yaml:"version,omitempty"`
@@ -27,6 +27,8 @@ type memo struct {
 	Ref         string `yaml:"ref,omitempty"`
 	RefName     string `yaml:"refName,omitempty"`
 	RefPosition int    `yaml:"refPosition,omitempty"`
+	// ChartTagPrefix is the tagPrefix of a chart's source, where Argo CD ignores it.
+	ChartTagPrefix string `yaml:"chartTagPrefix,omitempty"`
 }
 
 // env returns the value of plugin.env, or nil for an empty memo.

@@ -4,6 +4,8 @@
 // A conversion is a pure function from one YAML tree to another, which shares
 // every node that it leaves alone. Only the lines of the nodes that differ are
 // then written again, so the rest of a file stays as its author left it.
+//
+// It reads no cluster, and of the plugin imports only request and application.
 package migrate
 
 import (
@@ -21,6 +23,13 @@ const (
 	ToPlugin Direction = iota
 	ToNative
 )
+
+// Options say how to convert.
+type Options struct {
+	Direction Direction
+	// HelmVersion is the Helm that has rendered the sources so far, "3" or "4". It may be empty.
+	HelmVersion string
+}
 
 // Report is what became of one Application or ApplicationSet.
 type Report struct {
@@ -43,7 +52,7 @@ type Result struct {
 
 // Convert converts every object in a stream of YAML documents. It fails only
 // for input that is not text; an object's own trouble is in its Report.
-func Convert(input []byte, direction Direction) (*Result, error) {
+func Convert(input []byte, options Options) (*Result, error) {
 	text, form, err := decode(input)
 	if err != nil {
 		return nil, err
@@ -52,7 +61,7 @@ func Convert(input []byte, direction Direction) (*Result, error) {
 	var out strings.Builder
 	line := 1
 	for _, document := range splitDocuments(text) {
-		converted, reports, err := convertDocument(document, direction)
+		converted, reports, err := convertDocument(document, options)
 		if err != nil {
 			converted, reports = document, []Report{{Subject: fmt.Sprintf("document at line %d", line), Err: err}}
 		}
@@ -77,7 +86,7 @@ func splitDocuments(text string) []string {
 	return append(documents, text[start:])
 }
 
-func convertDocument(text string, direction Direction) (string, []Report, error) {
+func convertDocument(text string, options Options) (string, []Report, error) {
 	if !strings.Contains(text, kindApplication) {
 		return text, nil, nil
 	}
@@ -88,7 +97,7 @@ func convertDocument(text string, direction Direction) (string, []Report, error)
 		}
 		return "", nil, fmt.Errorf("not valid YAML (%w)", err)
 	}
-	after, reports := convertObject(before, direction)
+	after, reports := convertObject(before, options)
 	if after == before {
 		return text, reports, nil
 	}
@@ -100,22 +109,23 @@ func convertDocument(text string, direction Direction) (string, []Report, error)
 }
 
 // convertObject also looks inside Lists, which `kubectl get` prints.
-func convertObject(object *yaml.Node, direction Direction) (*yaml.Node, []Report) {
+func convertObject(object *yaml.Node, options Options) (*yaml.Node, []Report) {
 	kind := text(object, "kind")
 	if strings.HasSuffix(kind, "List") {
 		list := get(object, "items")
 		var converted []*yaml.Node
 		var all []Report
 		for _, item := range items(list) {
-			after, reports := convertObject(item, direction)
+			after, reports := convertObject(item, options)
 			converted, all = append(converted, after), append(all, reports...)
 		}
 		return with(object, "items", withContent(list, converted)), all
 	}
-	if !strings.HasPrefix(text(object, "apiVersion"), "argoproj.io/") || kind != kindApplication && kind != kindApplicationSet {
+	hasSources := kind == kindApplication || kind == kindApplicationSet
+	if !hasSources || !strings.HasPrefix(text(object, "apiVersion"), "argoproj.io/") {
 		return object, nil
 	}
-	c := &converter{direction: direction}
+	c := &converter{Options: options}
 	after, err := c.object(object)
 	report := Report{Subject: strings.TrimSpace(kind + " " + text(object, "metadata", "name")), Err: err}
 	if err != nil {

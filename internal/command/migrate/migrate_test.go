@@ -21,7 +21,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 
 func convert(t *testing.T, input string, direction Direction) *Result {
 	t.Helper()
-	result, err := Convert([]byte(input), direction)
+	result, err := Convert([]byte(input), Options{Direction: direction})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,7 +153,7 @@ func save(t *testing.T, result *Result) string {
 
 func TestNotText(t *testing.T) {
 	for _, input := range []string{"name: caf\xe9", "k\x00i\x00n\x00d\x00"} {
-		if _, err := Convert([]byte(input), ToPlugin); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
+		if _, err := Convert([]byte(input), Options{}); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
 			t.Errorf("%q: %v", input, err)
 		}
 	}

@@ -130,7 +130,8 @@ func text(n *yaml.Node, keys ...string) string {
 
 // withContent returns n itself if that is its content already.
 func withContent(n *yaml.Node, content []*yaml.Node) *yaml.Node {
-	if n == nil || len(content)+len(items(n)) == 0 && !isMapping(n) || slices.Equal(n.Content, content) {
+	nothingToHold := !isMapping(n) && len(content)+len(items(n)) == 0
+	if n == nil || nothingToHold || slices.Equal(n.Content, content) {
 		return n
 	}
 	out := *n

@@ -16,7 +16,11 @@ import (
 // source becomes the Git repository, and the plugin pulls the chart. A chart in
 // that same Git repository only needs its paths rewritten.
 
-const usualRef = "values"
+const (
+	usualRef = "values"
+	// tagPrefix chooses the Git tags that targetRevision is matched against.
+	tagPrefix = "tagPrefix"
+)
 
 // mapPaths returns source.helm with each local file's path passed through change.
 func mapPaths(helm *yaml.Node, change func(string) string) *yaml.Node {
@@ -42,25 +46,47 @@ func mapPaths(helm *yaml.Node, change func(string) string) *yaml.Node {
 }
 
 func sameTree(a, b *yaml.Node) bool {
-	tree := func(source *yaml.Node) [2]string {
-		return [2]string{strings.TrimSuffix(text(source, "repoURL"), ".git"), cmp.Or(text(source, "targetRevision"), "HEAD")}
+	tree := func(source *yaml.Node) [3]string {
+		return [3]string{text(source, tagPrefix), strings.TrimSuffix(text(source, "repoURL"), ".git"), cmp.Or(text(source, "targetRevision"), "HEAD")}
 	}
 	return tree(a) == tree(b)
 }
 
-// checkVariables refuses variables that describe the source, which is about to
-// become another.
-func checkVariables(helm *yaml.Node) (err error) {
+// findVariable returns one of the prefixes if a field in which variables expand holds it.
+func findVariable(helm *yaml.Node, prefixes ...string) (found string) {
 	for _, key := range []string{"valueFiles", "parameters", "fileParameters"} {
 		walk(get(helm, key), func(n *yaml.Node) {
-			for _, variable := range []string{"ARGOCD_APP_REVISION", "ARGOCD_APP_SOURCE_"} {
-				if strings.Contains(n.Value, variable) {
-					err = fmt.Errorf("$%s* describes the chart under native Helm, but the Git source under the plugin: write the value out", variable)
+			for _, prefix := range prefixes {
+				if strings.Contains(n.Value, prefix) {
+					found = prefix
 				}
 			}
 		})
 	}
-	return err
+	return found
+}
+
+// checkVariables refuses variables that describe the source, which is about to
+// become another.
+func checkVariables(helm *yaml.Node) error {
+	if variable := findVariable(helm, "ARGOCD_APP_REVISION", "ARGOCD_APP_SOURCE_"); variable != "" {
+		return fmt.Errorf("$%s* describes the chart under native Helm, but the Git source under the plugin: write the value out", variable)
+	}
+	return nil
+}
+
+// checkFields refuses a field whose meaning is not known to survive when a
+// source changes between a chart and Git. Known are those of any source, and more.
+func checkFields(source *yaml.Node, more ...string) error {
+	known := append([]string{"name", "repoURL", "targetRevision", tagPrefix}, more...)
+	for key, value := range entries(source) {
+		isEmpty := isNull(value) || len(value.Value)+len(value.Content) == 0
+		if !isEmpty && !slices.Contains(known, key.Value) {
+			return fmt.Errorf("the field %s may mean something else once the chart and its values share a source, or cease to: "+
+				"remove it, or convert this one by hand", key.Value)
+		}
+	}
+	return nil
 }
 
 // resolveRefs returns helm with no path that names another source.
@@ -97,6 +123,9 @@ func (f *forward) resolveRefs(helm *yaml.Node, sources []*yaml.Node) (*yaml.Node
 	case len(own) > 0:
 		return nil, fmt.Errorf("%s is inside the chart, but the plugin will read files from $%s alone: copy it there", own[0], text(f.ref, "ref"))
 	}
+	if err := cmp.Or(checkFields(f.source, "chart", "helm"), checkFields(f.ref, "ref", "path", "helm", "kustomize", "directory", "plugin")); err != nil {
+		return nil, err
+	}
 	f.pullChart()
 	return resolved, checkVariables(helm)
 }
@@ -118,16 +147,25 @@ func (f *forward) pullChart() {
 	f.add(nil, "chart", shapeString, asString(get(f.source, "chart")))
 	f.add(nil, "chart-repo", shapeString, asString(get(f.source, "repoURL")))
 	f.add(nil, "chart-version", shapeString, asString(cmp.Or(get(f.source, "targetRevision"), str("*"))))
-	f.source = pointAt(swap(f.source, "chart", "path", str(".")), get(f.ref, "repoURL"), get(f.ref, "targetRevision"))
+	f.memo.ChartTagPrefix = text(f.source, tagPrefix)
+	if f.memo.ChartTagPrefix != "" {
+		f.note("the chart's tagPrefix was dropped: Argo CD applies it to Git tags alone")
+	}
+	f.source = pointLike(swap(f.source, "chart", "path", str(".")), f.ref)
 	f.note("the plugin now pulls the chart, without Argo CD's credentials: if the repository is private, give the sidecar its login")
 }
 
-func pointAt(source, repository, revision *yaml.Node) *yaml.Node {
-	source = with(source, "repoURL", repository)
-	if revision == nil {
-		return without(source, "targetRevision")
+// pointLike returns source with the repository and revision of model.
+func pointLike(source, model *yaml.Node) *yaml.Node {
+	source = with(source, "repoURL", get(model, "repoURL"))
+	for _, key := range []string{"targetRevision", tagPrefix} {
+		if value := get(model, key); value != nil {
+			source = with(source, key, asString(value))
+		} else {
+			source = without(source, key)
+		}
 	}
-	return with(source, "targetRevision", asString(revision))
+	return source
 }
 
 // restoreRefs is the way back: it points paths at a source with a ref, which it
@@ -160,7 +198,14 @@ func (r *reverse) restoreRefs(others []*yaml.Node) error {
 	}
 	// Argo CD writes a registry of charts with no scheme.
 	repository = retext(repository, strings.TrimPrefix(repository.Value, "oci://"))
-	r.source = pointAt(swap(r.source, "path", "chart", chart), repository, parameterOf(r.source, "chart-version"))
+	if err := checkFields(r.source, "path", "plugin"); err != nil {
+		return err
+	}
+	model := with(mapping(str("repoURL"), repository), "targetRevision", parameterOf(r.source, "chart-version"))
+	if r.memo.ChartTagPrefix != "" {
+		model = with(model, tagPrefix, str(r.memo.ChartTagPrefix))
+	}
+	r.source = pointLike(swap(r.source, "path", "chart", chart), model)
 	r.note("Argo CD now pulls the chart: its project must allow that repository, and a private one needs a repository Secret")
 	return checkVariables(r.helm)
 }
@@ -178,7 +223,7 @@ func (r *reverse) findRef(others []*yaml.Node) (ref *yaml.Node, isNew bool) {
 		}
 		name = fmt.Sprintf("%s%d", wanted, n)
 	}
-	ref = with(pointAt(mapping(), get(r.source, "repoURL"), get(r.source, "targetRevision")), "ref", str(name))
+	ref = with(pointLike(mapping(), r.source), "ref", str(name))
 	if r.memo.RefName != "" {
 		ref = with(ref, "name", str(r.memo.RefName))
 	}

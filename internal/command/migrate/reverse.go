@@ -21,7 +21,8 @@ func (c *converter) toNative(sources []*yaml.Node) ([]*yaml.Node, error) {
 		}
 		r := &reverse{converter: c, source: source, helm: mapping()}
 		var err error
-		if converted[i], err = r.convert(converted); err != nil {
+		converted[i], err = r.convert(converted)
+		if err != nil {
 			return nil, inSource(sources, i, err)
 		}
 		if r.newRef != nil {
@@ -50,7 +51,8 @@ type reverse struct {
 func (r *reverse) convert(others []*yaml.Node) (*yaml.Node, error) {
 	plugin := get(r.source, "plugin")
 	var err error
-	if r.memo, err = r.readMemo(plugin); err != nil {
+	r.memo, err = r.readMemo(plugin)
+	if err != nil {
 		return nil, err
 	}
 	if list := get(plugin, "parameters"); list != nil && list.Kind != yaml.SequenceNode {
@@ -60,6 +62,9 @@ func (r *reverse) convert(others []*yaml.Node) (*yaml.Node, error) {
 		if err := r.parameter(item); err != nil {
 			return nil, fmt.Errorf("parameter %w", err)
 		}
+	}
+	if variable := findVariable(r.helm, request.EnvPrefix); variable != "" {
+		return nil, fmt.Errorf("$%s* is empty under native Helm, which has no plugin.env: write the value out", variable)
 	}
 	r.restoreMemo()
 	if err := r.restoreRefs(others); err != nil {
@@ -81,14 +86,17 @@ func (r *reverse) parameter(item *yaml.Node) error {
 	declared := new(request.Parameters).Declare()
 	d := slices.IndexFunc(declared, func(p request.Parameter) bool { return p.Name == name })
 	value := cmp.Or(get(item, shapeString.key), get(item, shapeArray.key), get(item, shapeMap.key))
-	direct := slices.IndexFunc(directFields, func(f field) bool { return f.parameter == name })
+	direct := slices.IndexFunc(directFields(), func(f field) bool { return f.parameter == name })
 	switch {
 	case d < 0:
 		return fmt.Errorf("%q is unknown: correct or remove it", name)
 	case value == nil, slices.Contains([]string{"chart", "chart-repo", "chart-version", "release-id"}, name):
 		return nil
+	case name == "helm-version":
+		r.note("native Argo CD renders with the Helm that it ships, 3 up to Argo CD 3.4 and 4 from 3.5: helm-version was %s", value.Value)
+		return nil
 	case direct >= 0:
-		return r.directField(item, value, directFields[direct], declared[d])
+		return r.directField(item, value, directFields()[direct], declared[d])
 	case name == "set" || name == "set-string":
 		return r.assignments(item, value, "parameters", "value")
 	case name == "set-file":

@@ -21,11 +21,13 @@ func rewrite(text string, before, after *yaml.Node) (out string, whole bool, err
 	r := rewriter{lines: strings.SplitAfter(text, "\n"), layout: layoutOf(before)}
 	walk(before, func(n *yaml.Node) { r.comments = append(r.comments, commentsOf(n)...) })
 	if isBlock(before, yaml.MappingNode) {
-		if out, err = r.apply(diff(before, after)); err == nil && readsAs(out, after) {
+		out, err = r.apply(diff(before, after))
+		if err == nil && readsAs(out, after) {
 			return out, false, nil
 		}
 	}
-	if out, err = r.whole(before, after); err != nil || !readsAs(out, after) {
+	out, err = r.whole(before, after)
+	if err != nil || !readsAs(out, after) {
 		return "", false, errors.Join(errors.New("its YAML cannot be written back faithfully: convert it by hand"), err)
 	}
 	return out, true, nil
@@ -37,7 +39,8 @@ func readsAs(text string, want *yaml.Node) bool {
 }
 
 func equal(a, b *yaml.Node) bool {
-	return a.ShortTag() == b.ShortTag() && (a.Value == b.Value || isNull(a)) && slices.EqualFunc(a.Content, b.Content, equal)
+	sameValue := a.Value == b.Value || isNull(a)
+	return a.ShortTag() == b.ShortTag() && sameValue && slices.EqualFunc(a.Content, b.Content, equal)
 }
 
 // An edit replaces a run of one block mapping's entries.
@@ -137,7 +140,8 @@ func (r rewriter) endOf(key *yaml.Node) int {
 
 func (r rewriter) whole(before, after *yaml.Node) (string, error) {
 	start, end := min(before.Line, len(r.lines))-1, len(r.lines)
-	for end > start+1 && (strings.TrimSpace(r.lines[end-1]) == "" || r.lines[end-1][0] == '#') {
+	blankOrComment := func(line string) bool { return strings.TrimSpace(line) == "" || line[0] == '#' }
+	for end > start+1 && blankOrComment(r.lines[end-1]) {
 		end--
 	}
 	head := strings.Join(r.lines[:start], "")
@@ -172,8 +176,8 @@ func commentsOf(n *yaml.Node) []string {
 func commentLines(comment string) []string {
 	var lines []string
 	for line := range strings.Lines(comment) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
+		if trimmed := strings.TrimSpace(line); trimmed != "" {
+			lines = append(lines, trimmed)
 		}
 	}
 	return lines

@@ -33,7 +33,12 @@ var refusals = []struct {
 	{ToPlugin, withHelm("{values: {a: b}}"), "helm.values must be a string"},
 	{ToPlugin, withHelm("{valuesObject: [a]}"), "valuesObject must be a mapping"},
 	{ToPlugin, withHelm("{skipCrds: maybe}"), "true or false"},
-	{ToPlugin, withHelm("{version: v4}"), "renders with Helm 3"},
+	{ToPlugin, withHelm("{version: v5}"), "renders with Helm 3 or 4"},
+	{ToPlugin, withLender("chart: a, future: x, helm: {valueFiles: [$values/a]}"), "the field future may mean something else"},
+	{ToPlugin, withLender("chart: a, path: b, helm: {valueFiles: [$values/a]}"), "the field path may mean something else"},
+	{ToPlugin, app("sources: [{chart: a, helm: {valueFiles: [$v/a]}}, {ref: v, future: x}]"), "the field future"},
+	{ToPlugin, withLender("repoURL: git, tagPrefix: a/, path: a, helm: {valueFiles: [$values/a]}"), "different repositories or revisions"},
+	{ToNative, withParameters("{name: set, map: {a: $ARGOCD_ENV_A}}"), "has no plugin.env"},
 	{ToPlugin, withHelm("{releaseName: '{{ randAlpha 5 }}'}"), "write the name out"},
 	{ToPlugin, withHelm("{parameters: [{value: a}]}"), "item 1: it needs a name"},
 	{ToPlugin, withHelm("{parameters: [{name: a, vaule: b}]}"), "unknown field vaule"},
@@ -67,6 +72,40 @@ func TestRefusalsLeaveTheTextAlone(t *testing.T) {
 		result := convert(t, test.input, test.direction)
 		if report := result.Reports[0]; result.Text != test.input || report.Converted || report.Err == nil || !strings.Contains(report.Err.Error(), test.want) {
 			t.Errorf("%s\ngave %swant an error with %q", test.input, describe(result.Reports), test.want)
+		}
+	}
+}
+
+func TestEngine(t *testing.T) {
+	for _, test := range []struct{ helm, fleet, want string }{
+		{"{}", "", ""}, {"{}", "4", "4"}, {"{version: v3}", "", "3"}, {"{version: v4}", "", "4"}, {"{version: v3}", "4", "4"},
+	} {
+		native := withHelm(test.helm)
+		result, err := Convert([]byte(native), Options{HelmVersion: test.fleet})
+		if err != nil {
+			t.Fatal(err)
+		}
+		converted, _ := parse(result.Text)
+		if got := text(parameterOf(get(converted, "spec", "source"), "helm-version")); got != test.want {
+			t.Errorf("%+v gives helm-version %q", test, got)
+		}
+		if back := convert(t, result.Text, ToNative).Text; !reflect.DeepEqual(objects(t, back), objects(t, native)) {
+			t.Errorf("%+v came back as\n%s", test, back)
+		}
+	}
+}
+
+func TestTagPrefixStaysWithItsRepository(t *testing.T) {
+	for _, gitPrefix := range []string{"", "site/"} {
+		native := app("sources: [{repoURL: charts, chart: a, targetRevision: 1.x, tagPrefix: a-, helm: {valueFiles: [$values/a]}}," +
+			" {repoURL: git, targetRevision: 2.x, tagPrefix: '" + gitPrefix + "', ref: values}]")
+		folded := convert(t, native, ToPlugin).Text
+		converted, _ := parse(folded)
+		if sources := items(get(converted, "spec", "sources")); len(sources) != 1 || text(sources[0], tagPrefix) != gitPrefix {
+			t.Errorf("got\n%s", folded)
+		}
+		if back := convert(t, folded, ToNative).Text; !reflect.DeepEqual(objects(t, back), objects(t, native)) {
+			t.Errorf("came back as\n%s", back)
 		}
 	}
 }

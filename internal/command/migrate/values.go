@@ -20,7 +20,8 @@ func (f *forward) valuesObject(key, object *yaml.Node) error {
 	var expressions []string
 	if f.templated {
 		var err error
-		if expressions, err = quoteTemplates(object); err != nil {
+		expressions, err = quoteTemplates(object)
+		if err != nil {
 			return err
 		}
 	}
