@@ -21,7 +21,9 @@ type Offline struct {
 
 // LoadOffline reads and parses the request's chart.
 func LoadOffline(ctx context.Context, r *request.Request, settings Settings) (*Offline, error) {
-	source, err := chart.Read(ctx, r, remote.FromEnv(r.Project))
+	downloads := remote.FromEnv(r.Project)
+	downloads.PlainHTTP = r.PlainHTTP
+	source, err := chart.Read(ctx, r, downloads)
 	if err != nil {
 		return nil, err
 	}

@@ -9,19 +9,28 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"argocd-helm-lifecycle/internal/command/checkout"
+	"argocd-helm-lifecycle/internal/remote"
 	"argocd-helm-lifecycle/plugin"
 	"argocd-helm-lifecycle/plugin/request"
 )
 
 // chartFlags are what render and plan share: every parameter, and Helm's spellings for some.
 type chartFlags struct {
-	request   request.Request
-	values    []string
+	flags *pflag.FlagSet
+	// typed holds what the flags say, which goes on top of an Application or the fleet's defaults.
+	typed       request.Request
+	values      []string
+	application string
+	plainHTTP   bool
+
 	event     string
 	events    []string
 	revision  int
@@ -29,22 +38,24 @@ type chartFlags struct {
 }
 
 func (c *chartFlags) addTo(command *cobra.Command, events ...string) {
-	c.request.Parameters, c.events = request.Defaults(), events
-	r, flags := &c.request, command.Flags()
+	c.typed.Parameters, c.events, c.flags = request.Defaults(), events, command.Flags()
+	r, flags := &c.typed, c.flags
 	for _, p := range r.Declare() {
 		if p.Name == "values" {
-			continue
+			continue // Helm's flag of that name also takes files
 		}
 		flag := flags.VarPF(p, p.Name, p.Short, p.Help)
 		if p.Type() == "bool" {
 			flag.NoOptDefVal = "true"
 		}
 	}
+	flags.StringVar(&c.application, "application", "", "file of an Application, in place of CHART; NAME then picks one of its releases")
 	flags.StringArrayVarP(&c.values, "values", "f", nil, "values file, or - for standard input, or inline YAML")
 	flags.Var(request.Parameter{Value: &r.SetJSON}, "set-json", "values, as Helm's --set-json")
 	flags.Var(request.Parameter{Value: &r.SetLiteral}, "set-literal", "a string value, as Helm's --set-literal")
 	flags.StringVar(&r.ChartRepo, "repo", "", "as --chart-repo, with CHART as the chart's name")
 	flags.StringVar(&r.ChartVersion, "version", "", "as --chart-version")
+	flags.BoolVar(&c.plainHTTP, "plain-http", false, "reach registries without TLS")
 	flags.StringVar(&c.event, "event", "", strings.Join(events, ", ")+" (default: install at revision 1, else upgrade)")
 	flags.IntVar(&c.revision, "revision", 0, "the release's revision (default: 1 for an install, else 2)")
 	flags.BoolVar(&c.isUpgrade, "is-upgrade", false, "as --event upgrade")
@@ -52,27 +63,105 @@ func (c *chartFlags) addTo(command *cobra.Command, events ...string) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("event", cobra.FixedCompletions(events, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// load takes the arguments [NAME] CHART.
+// load takes the arguments [NAME] CHART or, with --application, [NAME].
 func (c *chartFlags) load(ctx context.Context, args []string, stdin io.Reader, settings plugin.Settings) (*plugin.Offline, error) {
-	r := &c.request
-	if len(args) == 2 {
-		r.ReleaseName, args = args[0], args[1:]
-	}
-	r.ReleaseName, r.Namespace = cmp.Or(r.ReleaseName, "release-name"), cmp.Or(r.Namespace, "default")
-	r.APIVersions = strings.Fields(strings.ReplaceAll(strings.Join(r.APIVersions, " "), ",", " "))
-	if err := cmp.Or(c.settleEvent(), c.locate(args), c.sortValues(stdin), r.Validate()); err != nil {
+	c.typed.APIVersions = strings.Fields(strings.ReplaceAll(strings.Join(c.typed.APIVersions, " "), ",", " "))
+	if err := c.sortValues(stdin); err != nil {
 		return nil, err
 	}
+	var r *request.Request
+	var err error
+	if c.application == "" {
+		r, err = c.fromChart(args)
+	} else {
+		scratch, tempErr := os.MkdirTemp("", "helm-lifecycle-chart-")
+		if tempErr != nil {
+			return nil, tempErr
+		}
+		defer os.RemoveAll(scratch)
+		r, err = c.fromApplication(ctx, args, scratch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.SetJSON, r.SetLiteral, r.PlainHTTP = c.typed.SetJSON, c.typed.SetLiteral, c.plainHTTP
+	if err := cmp.Or(c.settleEvent(r.AdoptRevision), r.Validate()); err != nil {
+		return nil, err
+	}
+	// A laptop does not know the sidecar's image.
 	settings.Image = cmp.Or(settings.Image, "argocd-helm-lifecycle")
 	return plugin.LoadOffline(ctx, r, settings)
 }
 
-func (c *chartFlags) settleEvent() error {
-	adopted := c.request.AdoptRevision
-	if c.event == "" && (c.isUpgrade || c.revision > 1 || adopted > 0) {
+func (c *chartFlags) fromChart(args []string) (*request.Request, error) {
+	fleet, err := request.FleetDefaults(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	r := &request.Request{Parameters: fleet}
+	c.applyTo(&r.Parameters, false)
+	if len(args) == 2 {
+		r.ReleaseName, args = args[0], args[1:]
+	}
+	r.ReleaseName, r.Namespace = cmp.Or(r.ReleaseName, "release-name"), cmp.Or(r.Namespace, "default")
+	return r, locateChart(r, args)
+}
+
+func (c *chartFlags) fromApplication(ctx context.Context, args []string, scratch string) (*request.Request, error) {
+	if len(args) > 1 {
+		return nil, errors.New("--application names the chart: leave out CHART")
+	}
+	releases, err := checkout.Read(c.application, checkout.Options{Getenv: os.Getenv})
+	if err != nil {
+		return nil, err
+	}
+	release, err := checkout.Choose(releases, strings.Join(args, ""))
+	if err != nil {
+		return nil, err
+	}
+	downloads := remote.FromEnv("")
+	downloads.PlainHTTP = c.plainHTTP
+	r, err := release.Request(ctx, downloads.Chart, scratch)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.application, err)
+	}
+	for _, paths := range [][]string{c.typed.ValuesFiles, c.typed.HookFiles} {
+		for i, path := range paths {
+			paths[i] = r.Tree.Admit(path)
+		}
+	}
+	if c.typed.Values != "" && r.Values != "" {
+		return nil, errors.New("the Application has inline values already: use --set, or a file")
+	}
+	c.applyTo(&r.Parameters, true)
+	return r, nil
+}
+
+// applyTo sets the parameters that were typed. An array or a map is added to, or else replaced.
+func (c *chartFlags) applyTo(p *request.Parameters, add bool) {
+	defaults := request.Defaults()
+	untouched, targets := defaults.Declare(), p.Declare()
+	for i, d := range c.typed.Declare() {
+		// --values may have named files alone, and --repo sets a parameter of another name.
+		flagged := d.Name != "values" && c.flags.Changed(d.Name)
+		if !flagged && reflect.DeepEqual(d.Value, untouched[i].Value) {
+			continue
+		}
+		target, value := reflect.ValueOf(targets[i].Value).Elem(), reflect.ValueOf(d.Value).Elem()
+		if add && value.Kind() == reflect.Slice {
+			value = reflect.AppendSlice(target, value)
+		}
+		target.Set(value)
+	}
+}
+
+func (c *chartFlags) settleEvent(adopted int) error {
+	existsAlready := c.isUpgrade || c.revision > 1 || adopted > 0
+	if c.event == "" && existsAlready {
 		c.event = "upgrade"
 	}
-	if c.event = cmp.Or(strings.ToLower(c.event), "install"); !slices.Contains(c.events, c.event) {
+	c.event = cmp.Or(strings.ToLower(c.event), "install")
+	if !slices.Contains(c.events, c.event) {
 		return fmt.Errorf("--event must be one of %s, not %q", strings.Join(c.events, ", "), c.event)
 	}
 	if c.revision < 0 {
@@ -85,23 +174,24 @@ func (c *chartFlags) settleEvent() error {
 	return nil
 }
 
-// locate finds the chart: in a folder, an archive or a repository.
-func (c *chartFlags) locate(args []string) (err error) {
-	r, dir := &c.request, "."
+// locateChart finds the chart: in a folder, an archive or a repository.
+func locateChart(r *request.Request, args []string) (err error) {
+	dir := "."
 	switch {
 	case len(args) == 0 && r.Chart == "":
-		return errors.New("name a chart: its folder, its archive, or its name with --repo")
+		return errors.New("name a chart: its folder, its archive, or its name with --repo; or give --application")
 	case len(args) == 0:
 	case strings.HasPrefix(args[0], "oci://"):
 		r.ChartRepo, r.Chart = path.Split(args[0])
 	case r.ChartRepo != "" && r.Chart == "":
 		r.Chart = args[0]
 	default:
-		info, err := os.Stat(args[0])
+		dir = args[0]
+		info, err := os.Stat(dir)
 		if err != nil {
-			return fmt.Errorf("there is no chart at %s: name its folder or its archive", args[0])
+			return fmt.Errorf("there is no chart at %s: name its folder or its archive", dir)
 		}
-		if dir = args[0]; !info.IsDir() {
+		if !info.IsDir() {
 			dir, r.Archive = filepath.Dir(dir), filepath.Base(dir)
 		}
 	}
@@ -114,21 +204,25 @@ func (c *chartFlags) locate(args []string) (err error) {
 
 // sortValues tells Helm's --values, a file, from the parameter of that name, which is YAML.
 func (c *chartFlags) sortValues(stdin io.Reader) error {
-	r := &c.request
+	r := &c.typed
 	for _, value := range c.values {
-		_, missing := os.Stat(value)
-		inline := missing != nil && (strings.Contains(value, ": ") || strings.Contains(value, "\n") || strings.HasPrefix(value, "{") || value == "")
+		_, err := os.Stat(value)
+		looksLikeYAML := strings.Contains(value, ": ") || strings.Contains(value, "\n") || strings.HasPrefix(value, "{") || value == ""
+		isFile, isStdin := err == nil, value == "-"
+		isInline := looksLikeYAML && !isFile
+		setsValues := isInline || isStdin
 		switch {
-		case (inline || value == "-") && r.Values != "":
+		case setsValues && r.Values != "":
 			return errors.New("--values takes inline YAML or standard input once: put the rest in files")
-		case value == "-":
+		case isStdin:
 			text, err := io.ReadAll(stdin)
-			if r.Values = string(text); err != nil {
+			if err != nil {
 				return err
 			}
-		case inline:
+			r.Values = string(text)
+		case isInline:
 			r.Values = value
-		case missing == nil:
+		case isFile:
 			r.ValuesFiles = append(r.ValuesFiles, value)
 		default:
 			r.ValuesFiles = append(r.ValuesFiles, strings.Split(value, ",")...)

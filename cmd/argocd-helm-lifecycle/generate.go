@@ -58,7 +58,11 @@ func newParametersCommand() *cobra.Command {
 		Short: "Describe the plugin's parameters to the Argo CD UI",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return printJSON(command.OutOrStdout(), request.Announce())
+			defaults, err := request.FleetDefaults(os.Getenv)
+			if err != nil {
+				return err
+			}
+			return printJSON(command.OutOrStdout(), defaults.Announce())
 		},
 	}
 }

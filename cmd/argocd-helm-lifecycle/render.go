@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin"
-	"argocd-helm-lifecycle/translate"
 )
 
 type rendering struct {
@@ -27,10 +27,11 @@ func newRenderCommand() *cobra.Command {
 		Long: `Print what Argo CD would be given for a chart, with no cluster: lookups are empty.
 Paths are looked for in the working directory, and then as an Application names them.`,
 		Example: `  argocd-helm-lifecycle render shop charts/shop -f production.yaml
-  argocd-helm-lifecycle render charts/shop --event upgrade --revision 7 --raw`,
+  argocd-helm-lifecycle render charts/shop --event upgrade --revision 7 --raw
+  argocd-helm-lifecycle render --application apps/shop.yaml`,
 		RunE: func(command *cobra.Command, args []string) error {
 			objects, err := guarded(func(settings plugin.Settings) ([]manifest.Object, error) {
-				r.request.SkipCRDs = r.request.SkipCRDs || !r.includeCRDs
+				r.typed.SkipCRDs = r.typed.SkipCRDs || !r.includeCRDs
 				offline, err := r.load(command.Context(), args, command.InOrStdin(), settings)
 				if err != nil {
 					return nil, err
@@ -79,7 +80,10 @@ func (r *rendering) shown(objects []manifest.Object) ([]manifest.Object, error) 
 		}
 	}
 	return slices.DeleteFunc(objects, func(o manifest.Object) bool {
-		return r.noHooks && !translate.IsResource(o) || r.skipTests && slices.Contains(translate.Events(o), "test") ||
-			r.showOnly != nil && !slices.ContainsFunc(r.showOnly, func(pattern string) bool { return from(o, pattern) })
+		h, _ := hook.Parse(o)
+		unwantedHook := r.noHooks && !hook.IsResource(o)
+		unwantedTest := r.skipTests && h.On("test")
+		notShown := r.showOnly != nil && !slices.ContainsFunc(r.showOnly, func(pattern string) bool { return from(o, pattern) })
+		return h.Dropped() || unwantedHook || unwantedTest || notShown
 	}), nil
 }

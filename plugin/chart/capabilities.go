@@ -49,8 +49,7 @@ func (c *Chart) apiVersions(release Release, crds func() ([]manifest.Object, err
 		return slices.Concat(c.source.engine.Facts().APIVersions, r.APIVersions), nil
 	}
 	apis := slices.Concat(r.ClusterAPIs, unlistedAPIs)
-	if release.Install {
-		// Helm creates the chart's CRDs before it asks the cluster for its APIs.
+	if c.createsCRDsFirst(release) {
 		objects, err := crds()
 		if err != nil {
 			return nil, err
@@ -63,6 +62,30 @@ func (c *Chart) apiVersions(release Release, crds func() ([]manifest.Object, err
 	}
 	slices.Sort(apis)
 	return slices.Compact(apis), nil
+}
+
+// createsCRDsFirst reports whether Helm would have put crds/ in the cluster
+// before it rendered: an install does, and `helm template` does not.
+func (c *Chart) createsCRDsFirst(release Release) bool {
+	return release.Install && len(c.source.request.ClusterAPIs) > 0
+}
+
+// findingCRDs returns a lookup that also finds the objects of crds/ by name.
+func findingCRDs(lookup Lookup, crds func() ([]manifest.Object, error)) Lookup {
+	return func(q Query) ([]manifest.Fields, error) {
+		found, err := lookup(q)
+		if len(found) > 0 || err != nil || q.Name == "" {
+			return found, err
+		}
+		own, err := crds()
+		for _, o := range own {
+			if o.Is(manifest.Group(q.APIVersion), q.Kind) && o.Name == q.Name {
+				fields, err := o.Decode()
+				return []manifest.Fields{fields}, err
+			}
+		}
+		return found, err
+	}
 }
 
 // definedAPIs returns GROUP/VERSION and GROUP/VERSION/KIND for each version that the CRDs among objects serve.

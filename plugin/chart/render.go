@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"argocd-helm-lifecycle/internal/helm"
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 )
 
@@ -93,6 +94,9 @@ func (c *Chart) execute(release Release, crds func() ([]manifest.Object, error))
 		return helm.Output{}, err
 	}
 	r := c.source.request
+	if c.createsCRDsFirst(release) {
+		release.Lookup = findingCRDs(release.Lookup, crds)
+	}
 	return helm.Render(c.helm, helm.Input{
 		Name: r.ReleaseName, Namespace: r.Namespace, Revision: release.Revision, Install: release.Install || r.AlwaysInstall,
 		Values: c.values.Values, KubeVersion: kubeVersion, APIVersions: apis, Lookup: release.Lookup,
@@ -108,12 +112,30 @@ func (c *Chart) objects(out helm.Output, crds func() ([]manifest.Object, error))
 	if err != nil {
 		return nil, err
 	}
+	order := c.source.engine.Facts().InstallOrder
+	trimLast(rendered, order)
 	objects, err := c.source.component.Apply(slices.Concat(first, rendered))
 	if err != nil {
 		return nil, fmt.Errorf("kustomize: %w", err)
 	}
-	sortByKind(objects, c.source.engine.Facts().InstallOrder)
+	slices.SortStableFunc(objects, byKind(order))
 	return objects, nil
+}
+
+// trimLast cuts the white space after the last resource, as `helm template` does
+// and so native Argo CD. Under Helm 4 that space can be part of a block scalar.
+func trimLast(objects []manifest.Object, order []string) {
+	var last *manifest.Object
+	compare := byKind(order)
+	for i, o := range objects {
+		comesLater := last == nil || compare(o, *last) >= 0
+		if comesLater && hook.Events(o) == nil {
+			last = &objects[i]
+		}
+	}
+	if last != nil {
+		last.Text = strings.TrimSpace(last.Text) + "\n"
+	}
 }
 
 // crds returns the objects of the crds/ folders.
@@ -178,8 +200,8 @@ func inParallel(n int, work func(i int) error) error {
 	return cmp.Or(faults...)
 }
 
-// sortByKind mirrors lessByKind of Helm, and leaves crds/ in front.
-func sortByKind(objects []manifest.Object, order []string) {
+// byKind mirrors lessByKind of Helm, and leaves crds/ in front.
+func byKind(order []string) func(a, b manifest.Object) int {
 	// Known kinds rank below zero, which is the rank of all others.
 	ranks := map[string]int{}
 	for i, kind := range order {
@@ -191,9 +213,9 @@ func sortByKind(objects []manifest.Object, order []string) {
 		}
 		return ranks[o.Kind], o.Kind
 	}
-	slices.SortStableFunc(objects, func(a, b manifest.Object) int {
+	return func(a, b manifest.Object) int {
 		rankA, kindA := rank(a)
 		rankB, kindB := rank(b)
 		return cmp.Or(cmp.Compare(rankA, rankB), strings.Compare(kindA, kindB))
-	})
+	}
 }

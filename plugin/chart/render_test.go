@@ -57,6 +57,17 @@ func TestCapabilities(t *testing.T) {
 	}
 }
 
+func TestAnInstallLooksUpItsOwnCRDs(t *testing.T) {
+	const template = `{{ (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "gears.a.invalid").spec | empty }}`
+	for want, apis := range map[string][]string{"false": {"v1"}, "true": nil} {
+		for _, result := range notes(t, template, Release{Revision: 1, Install: true}, func(r *request.Request) { r.ClusterAPIs = apis }) {
+			if result.Notes != want {
+				t.Errorf("with the APIs %v, empty is %s", apis, result.Notes)
+			}
+		}
+	}
+}
+
 func TestTemplatesSeeNoTraceOfThePlugin(t *testing.T) {
 	const template = `{{ keys .Release | sortAlpha }} {{ keys . | sortAlpha }} {{ len .Files }} {{ .Template.Name }}`
 	const want = "[IsInstall IsUpgrade Name Namespace Revision Service] [Capabilities Chart Files Release Subcharts Template Values] 5 demo/templates/NOTES.txt"

@@ -33,6 +33,8 @@ type Request struct {
 	Archive string
 	// SetJSON and SetLiteral are Helm's flags, which only the command line has.
 	SetJSON, SetLiteral Assignments
+	// PlainHTTP is Helm's flag too.
+	PlainHTTP bool
 	Parameters
 }
 

@@ -22,7 +22,9 @@ type Tree struct {
 	// omitted is root's path in the repository. It is empty unless Argo CD
 	// sent only the part that manifest-generate-paths names.
 	omitted string
-	// typed holds the paths that a person gave on the command line, which may lie anywhere. It is nil under Argo CD.
+	// local is set for a chart that a person named on the command line.
+	local bool
+	// typed holds the paths that a person gave there, which may lie anywhere.
 	typed map[string]bool
 }
 
@@ -33,14 +35,31 @@ func LocalTree(dir string) (Tree, error) {
 	if err != nil {
 		return Tree{}, err
 	}
-	t := Tree{Dir: dir, root: filepath.Dir(dir), typed: map[string]bool{}}
+	return Tree{Dir: dir, root: cmp.Or(GitRoot(dir), filepath.Dir(dir)), local: true, typed: map[string]bool{}}, nil
+}
+
+// GitRoot returns the root of the Git checkout that holds an absolute path, or "".
+func GitRoot(dir string) string {
 	for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
 		if _, err := os.Stat(filepath.Join(above, ".git")); err == nil {
-			t.root = above
-			break
+			return above
 		}
 	}
-	return t, nil
+	return ""
+}
+
+// Admit lets a render read a file that a person typed, wherever it is, and
+// returns the path to give Locate. A path that names no file is returned as it is.
+func (t *Tree) Admit(path string) string {
+	target, err := realPath(path)
+	if err != nil {
+		return path
+	}
+	if t.typed == nil {
+		t.typed = map[string]bool{}
+	}
+	t.typed[target] = true
+	return target
 }
 
 // newTree confines a render of dir to root.
@@ -83,8 +102,11 @@ func checkout(dir, sourcePath string) (Tree, error) {
 // Dir, or to the repository's root if it starts with a slash. In a local tree,
 // what the working directory has under that path comes first, as with Helm.
 func (t Tree) Locate(path string) (string, error) {
-	if t.typed != nil {
-		found := t.admit(path)
+	if t.typed[path] {
+		return path, nil
+	}
+	if t.local {
+		found := t.admitMatches(path)
 		if found {
 			return filepath.Abs(path)
 		}
@@ -106,8 +128,8 @@ func (t Tree) Locate(path string) (string, error) {
 	return located, nil
 }
 
-// admit allows what a typed path or pattern names, and reports whether that is anything.
-func (t Tree) admit(path string) (found bool) {
+// admitMatches allows what a typed path or pattern names, and reports whether that is anything.
+func (t Tree) admitMatches(path string) (found bool) {
 	matches, _ := doublestar.FilepathGlob(path)
 	for _, match := range append(matches, path) {
 		if target, err := realPath(match); err == nil {

@@ -36,10 +36,14 @@ func Announce() []Announcement {
 func (p *Parameters) Announce() []Announcement {
 	var list []Announcement
 	for _, d := range p.Declare() {
-		list = append(list, Announcement{
-			Name: d.Name, Title: d.Name, Tooltip: d.Help, CollectionType: d.shape(), String: d.String(),
+		a := Announcement{
+			Name: d.Name, Title: d.Name, Tooltip: d.Help, CollectionType: d.shape(),
 			ItemType: map[string]string{"bool": "boolean", "int": "number"}[d.Type()],
-		})
+		}
+		if !d.has(verbatim) { // a fleet's inline values are not for every user of the UI
+			a.String = d.String()
+		}
+		list = append(list, a)
 	}
 	return list
 }
