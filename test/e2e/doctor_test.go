@@ -4,9 +4,12 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +19,7 @@ import (
 // fault breaks the installation in a way that one of doctor's checks must find.
 type fault struct {
 	check, name   string
+	since         string       // the first Argo CD that can have the fault, if not all can
 	cause, repair func() error // repair undoes what installing again does not
 }
 
@@ -32,13 +36,13 @@ var faults = []fault{
 		repair: patchSidecar(`"env": [{"name": "HELM_LIFECYCLE_STORE_NAMESPACE", "$patch": "delete"}]`),
 	},
 	{check: "image", name: "not set", cause: patchSidecar(`"env": [{"name": "HELM_LIFECYCLE_IMAGE", "$patch": "delete"}]`)},
-	{check: "sync-timeout", name: "none", cause: setParameter("controller.sync.timeout.seconds", "0")},
-	{check: "delete-hooks", name: "batching", cause: setParameter("controller.cluster.cache.batch.events.processing", "true")},
 	{
-		check: "watch", name: "wrong database",
-		cause:  func() error { return shared.restartWatch("--redisdb", "7") },
-		repair: func() error { return shared.restartWatch() },
+		check: "sidecar", name: "another user",
+		cause:  patchSidecar(`"securityContext": {"runAsUser": 1000}`),
+		repair: patchSidecar(`"securityContext": {"runAsUser": null}`),
 	},
+	{check: "sync-timeout", name: "none", since: "2.14", cause: setParameter("controller.sync.timeout.seconds", "0")},
+	{check: "delete-hooks", name: "batching", since: "2.14", cause: setParameter("controller.cluster.cache.batch.events.processing", "true")},
 }
 
 func patchSidecar(fields string) func() error {
@@ -62,6 +66,9 @@ func TestDoctor(t *testing.T) {
 	releaseOf(t, "named").installed(nil) // so that watch has a cache key to find
 	for _, f := range faults {
 		t.Run(f.check+" "+f.name, func(t *testing.T) {
+			if f.since != "" {
+				needsArgoCD(t, f.since, "such setting")
+			}
 			eventually(t, func() error { return doctorPasses(f.check) })
 			t.Cleanup(func() {
 				must(t, shared.install())
@@ -73,6 +80,91 @@ func TestDoctor(t *testing.T) {
 			eventually(t, func() error { return doctorFails(f.check) })
 		})
 	}
+}
+
+// TestBlindWatch checks that a watch which runs, and can evict nothing, does not pass for healthy.
+func TestBlindWatch(t *testing.T) {
+	releaseOf(t, "named").installed(nil) // so that watch has a cache key to find
+	wantBlind := func(t *testing.T, gauge, finding string) {
+		t.Helper()
+		eventually(t, func() error {
+			check := doctorResult(t, "watch")
+			if check.Status != "failed" || !strings.Contains(check.Finding, finding) {
+				return fmt.Errorf("doctor says %+v", check)
+			}
+			return nil
+		})
+		must(t, watchMetric(shared.watchPort, gauge, 0)())
+		health, err := fetch(shared.watchPort, "/healthz")
+		must(t, err)
+		wantText(t, health, "cannot see")
+	}
+	wantSight := func(t *testing.T) {
+		t.Helper()
+		eventually(t, watchMetric(shared.watchPort, "applications_up", 1))
+		eventually(t, watchMetric(shared.watchPort, "cache_found", 1))
+		eventually(t, func() error { return doctorPasses("watch") })
+	}
+	t.Cleanup(func() { must(t, errors.Join(shared.install(), shared.restartWatch())) })
+	wantSight(t)
+
+	must(t, shared.restartWatch("--redisdb", "7"))
+	wantBlind(t, "cache_found", "holds none of Argo CD's keys")
+
+	must(t, shared.api.RbacV1().RoleBindings(argoNamespace).Delete(t.Context(), pluginName, metav1.DeleteOptions{}))
+	must(t, shared.restartWatch())
+	wantBlind(t, "applications_up", "forbidden")
+
+	// It recovers with no restart.
+	must(t, shared.install())
+	eventually(t, watchMetric(shared.watchPort, "applications_up", 1))
+}
+
+// TestDoctorChecksProjects holds doctor's reading of a project to Argo CD's.
+func TestDoctorChecksProjects(t *testing.T) {
+	app := releaseOf(t, "named").application(nil)
+	app.spec.Project = app.name
+	allow := func(kinds string) {
+		must(t, shared.api.apply(argoNamespace, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: %s},
+ spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}], namespaceResourceWhitelist: [%s]}}`, app.name, kinds)))
+	}
+	const others = `{group: batch, kind: Job}, {group: "rbac.*", kind: "Role*"}, {group: "", kind: ServiceAccount}`
+	app.write("chart/templates/_objects.tpl", `{{ define "objects" }}[{kind: Job, name: only}]{{ end }}`)
+	app.commit()
+
+	allow(others)
+	wantError(t, app.deploy(), "ConfigMap is not permitted")
+	check := doctorResult(t, "projects")
+	wantEqual(t, "the check", check.Status+": "+check.Finding, "failed: project "+app.name+" does not allow ConfigMap")
+
+	allow(others + `, {group: "", kind: ConfigMap}`)
+	wantEqual(t, "the check", doctorResult(t, "projects").Status, "ok")
+	must(t, app.deploy())
+}
+
+func TestDoctorKnowsTheVersionOfArgoCD(t *testing.T) {
+	for check, passes := range map[string]bool{"sync-timeout": shared.argoAtLeast("2.14"), "engine": !shared.argoAtLeast("3.5")} {
+		wantEqual(t, check, doctorResult(t, check).Status, map[bool]string{true: "ok", false: "warning"}[passes])
+	}
+}
+
+type checkResult struct{ Check, Status, Finding, Fix string }
+
+// doctorResult returns one check of `doctor --output json`, whose exit code must agree with the checks.
+func doctorResult(t *testing.T, name string) checkResult {
+	t.Helper()
+	out, exit := shared.product("doctor", "--output", "json")
+	var results []checkResult
+	if err := json.Unmarshal([]byte(out), &results); err != nil {
+		t.Fatal(errors.Join(err, exit))
+	}
+	failed := slices.ContainsFunc(results, func(r checkResult) bool { return r.Status == "failed" })
+	wantEqual(t, "whether doctor fails", exit != nil, failed)
+	i := slices.IndexFunc(results, func(r checkResult) bool { return r.Check == name })
+	if i < 0 {
+		t.Fatalf("there is no check %s in %s", name, out)
+	}
+	return results[i]
 }
 
 // doctorPasses requires a clean bill that includes the named check.

@@ -7,20 +7,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/plugin/store"
 )
 
-// installation is Argo CD's workloads. A container that is missing is nil.
+const (
+	sidecarName = "helm-lifecycle"
+	watchName   = "helm-lifecycle-watch"
+	// parametersMap is the ConfigMap from which Argo CD's manifests fill its variables.
+	parametersMap = "argocd-cmd-params-cm"
+)
+
+// installation is Argo CD's workloads and settings, read once.
 type installation struct {
-	client                     *kube.Client
-	store                      store.Store
-	repoServer                 *workload
-	sidecar, watch, controller *corev1.Container
+	client     *kube.Client
+	store      store.Store
+	repoServer *workload
+	// server is the repo-server's own container. Any of the others is nil if it is missing.
+	server, sidecar, watch, controller *corev1.Container
+	// version is nil if the workloads do not show it.
+	version *semver.Version
+	// configMaps holds the data of each, by name.
+	configMaps map[string]map[string]string
 }
 
 // workload is a Deployment or a StatefulSet.
@@ -32,37 +46,50 @@ type workload struct {
 	} `json:"spec"`
 }
 
-func (w *workload) container(match func(name string) bool) *corev1.Container {
+// container goes by the end of the name, which is the same in every way of installing Argo CD.
+func (w *workload) container(suffix string) *corev1.Container {
 	all := slices.Concat(w.Spec.Template.Spec.Containers, w.Spec.Template.Spec.InitContainers)
-	if i := slices.IndexFunc(all, func(c corev1.Container) bool { return match(c.Name) }); i >= 0 {
+	if i := slices.IndexFunc(all, func(c corev1.Container) bool { return strings.HasSuffix(c.Name, suffix) }); i >= 0 {
 		return &all[i]
 	}
 	return nil
 }
 
-// inspect goes by the containers' names, which every way of installing Argo CD ends alike.
+// list returns the objects of a namespace, or of all if that is empty.
+func list[T any](ctx context.Context, client *kube.Client, resource schema.GroupVersionResource, namespace string) ([]T, error) {
+	var found struct {
+		Items []T `json:"items"`
+	}
+	if err := client.Get(ctx, kube.Ref{Resource: resource, Namespace: namespace}, &found); err != nil {
+		return nil, fmt.Errorf("cannot list the %s of namespace %s: %w", resource.Resource, cmp.Or(namespace, "*"), err)
+	}
+	return found.Items, nil
+}
+
 func inspect(ctx context.Context, client *kube.Client) (*installation, error) {
-	i := &installation{client: client}
+	i := &installation{client: client, configMaps: map[string]map[string]string{}}
 	for _, resource := range []string{"deployments", "statefulsets"} {
-		var list struct {
-			Items []*workload `json:"items"`
+		workloads, err := list[*workload](ctx, client, appsv1.SchemeGroupVersion.WithResource(resource), client.Namespace)
+		if err != nil {
+			return nil, err
 		}
-		if err := client.Get(ctx, kube.Ref{Resource: appsv1.SchemeGroupVersion.WithResource(resource), Namespace: client.Namespace}, &list); err != nil {
-			return nil, fmt.Errorf("cannot list the %s of namespace %s: %w", resource, client.Namespace, err)
-		}
-		for _, w := range list.Items {
-			ending := func(suffix string) *corev1.Container {
-				return w.container(func(name string) bool { return strings.HasSuffix(name, suffix) })
-			}
-			if i.controller = cmp.Or(i.controller, ending("application-controller")); ending("repo-server") != nil && i.sidecar == nil {
-				i.repoServer, i.sidecar, i.watch = w, ending(sidecarName), ending(watchName)
+		for _, w := range workloads {
+			i.controller = cmp.Or(i.controller, w.container("application-controller"))
+			// Of several repo-servers, the one with the plugin is checked.
+			if server := w.container("repo-server"); server != nil && i.sidecar == nil {
+				i.repoServer, i.server, i.sidecar, i.watch = w, server, w.container(sidecarName), w.container(watchName)
 			}
 		}
 	}
 	if i.repoServer == nil {
 		return nil, fmt.Errorf("there is no repo-server in namespace %s: set -n to Argo CD's namespace", client.Namespace)
 	}
-	return i, nil
+	i.version = argoVersion(i.repoServer, i.server)
+	configMaps, err := list[corev1.ConfigMap](ctx, client, corev1.SchemeGroupVersion.WithResource("configmaps"), client.Namespace)
+	for _, configMap := range configMaps {
+		i.configMaps[configMap.Name] = configMap.Data
+	}
+	return i, err
 }
 
 func (i *installation) account() string {
@@ -73,65 +100,26 @@ func (i *installation) core(resource, name string) kube.Ref {
 	return kube.Ref{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: i.client.Namespace, Name: name}
 }
 
-func mounts(c *corev1.Container, path string) bool {
-	return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return strings.TrimSuffix(m.MountPath, "/") == path })
-}
-
-// configured returns "" for a key or a ConfigMap that cannot be read.
-func (i *installation) configured(ctx context.Context, configMap, key string) string {
-	var found corev1.ConfigMap
-	if i.client.Get(ctx, i.core("configmaps", configMap), &found) != nil {
-		return ""
-	}
-	return found.Data[key]
-}
-
 // getenv returns a container's variables, as far as they do not come from Secrets.
-func (i *installation) getenv(ctx context.Context, c *corev1.Container) func(string) string {
+func (i *installation) getenv(c *corev1.Container) func(string) string {
 	return func(name string) (value string) {
 		if c == nil {
 			return ""
 		}
 		for _, source := range c.EnvFrom {
 			if key, ok := strings.CutPrefix(name, source.Prefix); ok && source.ConfigMapRef != nil {
-				value = cmp.Or(i.configured(ctx, source.ConfigMapRef.Name, key), value)
+				value = cmp.Or(i.configMaps[source.ConfigMapRef.Name][key], value)
 			}
 		}
 		for _, variable := range c.Env {
 			if variable.Name != name {
 				continue
 			}
-			if value = variable.Value; variable.ValueFrom != nil && variable.ValueFrom.ConfigMapKeyRef != nil {
-				value = i.configured(ctx, variable.ValueFrom.ConfigMapKeyRef.Name, variable.ValueFrom.ConfigMapKeyRef.Key)
+			value = variable.Value
+			if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil {
+				value = i.configMaps[from.ConfigMapKeyRef.Name][from.ConfigMapKeyRef.Key]
 			}
 		}
 		return strings.TrimSpace(value)
 	}
-}
-
-// controllerSetting takes a flag over a variable, and that over the key of argocd-cmd-params-cm that feeds it.
-func (i *installation) controllerSetting(ctx context.Context, flag, variable, key string) string {
-	if i.controller != nil && flag != "" {
-		words := strings.Fields(strings.ReplaceAll(strings.Join(slices.Concat(i.controller.Command, i.controller.Args), " "), "=", " "))
-		if n := slices.Index(words, flag); n >= 0 && n+1 < len(words) {
-			return words[n+1]
-		}
-	}
-	return cmp.Or(i.getenv(ctx, i.controller)(variable), i.configured(ctx, "argocd-cmd-params-cm", key))
-}
-
-// stuck returns a pod of the repo-server in which a container cannot start, and why.
-func (i *installation) stuck(ctx context.Context, container string) (pod, reason string) {
-	var pods corev1.PodList
-	if i.client.List(ctx, i.core("pods", ""), metav1.FormatLabelSelector(&i.repoServer.Spec.Selector), &pods) != nil {
-		return "", ""
-	}
-	for _, p := range pods.Items {
-		for _, status := range p.Status.ContainerStatuses {
-			if waiting := status.State.Waiting; status.Name == container && waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing" {
-				return p.Name, waiting.Reason
-			}
-		}
-	}
-	return "", ""
 }

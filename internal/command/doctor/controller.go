@@ -1,0 +1,75 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// setting is one of the controller's, in the three forms that it can be given in. It may have no flag.
+type setting struct{ flag, variable, key string }
+
+var (
+	syncTimeout     = setting{"--sync-timeout", "ARGOCD_APPLICATION_CONTROLLER_SYNC_TIMEOUT", "controller.sync.timeout.seconds"}
+	batchEvents     = setting{"", "ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING", "controller.cluster.cache.batch.events.processing"}
+	otherNamespaces = setting{"--application-namespaces", "ARGOCD_APPLICATION_NAMESPACES", "application.namespaces"}
+)
+
+// valueOf returns what reaches the controller. A key of the ConfigMap counts only through the variable that it fills.
+func (i *installation) valueOf(s setting) string {
+	if i.controller == nil {
+		return ""
+	}
+	line := strings.Join(slices.Concat(i.controller.Command, i.controller.Args), " ")
+	words := strings.Fields(strings.ReplaceAll(line, "=", " "))
+	if n := slices.Index(words, s.flag); n >= 0 && n+1 < len(words) {
+		return words[n+1]
+	}
+	return i.getenv(i.controller)(s.variable)
+}
+
+// howToSet names the variable if the key is set and does not reach the controller, as under an operator.
+func (i *installation) howToSet(s setting, value string) string {
+	keyIsIgnored := i.configMaps[parametersMap][s.key] != "" && i.valueOf(s) == ""
+	if keyIsIgnored {
+		return fmt.Sprintf("set the controller's variable %s to %s, since it does not read %s", s.variable, value, s.key)
+	}
+	return fmt.Sprintf("set %s in %s to %s, and restart the controller", s.key, parametersMap, value)
+}
+
+// applicationNamespaces returns the patterns of the namespaces, beside its own, from which Argo CD takes Applications.
+func (i *installation) applicationNamespaces() []string {
+	patterns := strings.Fields(strings.ReplaceAll(i.valueOf(otherNamespaces), ",", " "))
+	return slices.DeleteFunc(patterns, func(pattern string) bool { return pattern == i.client.Namespace })
+}
+
+func (i *installation) checkSyncTimeout(context.Context) Result {
+	const risk = "a sync whose workloads wait for a failed hook never ends"
+	if i.knownBefore(syncTimeoutSince) {
+		return warn("upgrade to Argo CD 2.14 or later; until then, end such a sync with `argocd app terminate-op APP`",
+			"Argo CD %s has no sync timeout, so %s", i.version, risk)
+	}
+	seconds, err := strconv.Atoi(i.valueOf(syncTimeout))
+	if err != nil || seconds <= 0 {
+		return fail(i.howToSet(syncTimeout, `more than your longest sync, such as "7200"`), risk)
+	}
+	return pass("a sync ends after %s", time.Duration(seconds)*time.Second)
+}
+
+func (i *installation) checkDeleteHooks(context.Context) Result {
+	batches := !i.knownBefore(batchingSince)
+	// Argo CD takes these two words, and its default for any other (ParseBoolFromEnv).
+	switch strings.ToLower(i.valueOf(batchEvents)) {
+	case "true":
+		batches = true
+	case "false":
+		batches = false
+	}
+	if batches {
+		return fail(i.howToSet(batchEvents, `"false"`), "the controller batches events, and so may not wait for delete hooks")
+	}
+	return pass("the controller does not batch events")
+}

@@ -1,0 +1,120 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"argocd-helm-lifecycle/internal/kube/kubetest"
+	"argocd-helm-lifecycle/plugin/store"
+)
+
+// setup is an installation, as YAML. The faults that need a real API server or Argo CD are in test/e2e.
+type setup struct {
+	image, labels, sidecarEnv, controller string
+	parameters, settings, projects, apps  string
+	report                                store.Report
+}
+
+// wired is a controller that takes its settings as in Argo CD's own manifests.
+const wired = `env: [
+	{name: ARGOCD_APPLICATION_CONTROLLER_SYNC_TIMEOUT, valueFrom: {configMapKeyRef: {name: argocd-cmd-params-cm, key: controller.sync.timeout.seconds}}},
+	{name: ARGOCD_APPLICATION_NAMESPACES, valueFrom: {configMapKeyRef: {name: argocd-cmd-params-cm, key: application.namespaces}}}]`
+
+func (s setup) check(t *testing.T, name string) Result {
+	t.Helper()
+	server := kubetest.New(t)
+	const apps, argo = "/apis/apps/v1/namespaces/argocd/", "/apis/argoproj.io/v1alpha1/"
+	server.Put(apps+"deployments", fmt.Sprintf(`items: [{metadata: {name: repo, labels: {%s}}, spec: {template: {spec: {containers: [
+		{name: repo-server, image: %q}, {name: helm-lifecycle, env: [%s]}, {name: helm-lifecycle-watch}]}}}}]`,
+		s.labels, cmp.Or(s.image, "argocd:v3.4.3"), s.sidecarEnv))
+	server.Put(apps+"statefulsets", "items: [{spec: {template: {spec: {containers: [{name: application-controller, "+cmp.Or(s.controller, wired)+"}]}}}}]")
+	server.Put("/api/v1/namespaces/argocd/configmaps/argocd-cmd-params-cm", "data: {"+s.parameters+"}")
+	server.Put("/api/v1/namespaces/argocd/configmaps/argocd-cm", "data: {"+s.settings+"}")
+	server.Put(argo+"namespaces/argocd/appprojects", "items: ["+s.projects+"]")
+	server.Put(argo+"namespaces/argocd/applications", "items: ["+s.apps+"]")
+	server.Put(argo+"applications", "items: ["+s.apps+"]")
+	releases := store.Store{Client: server.Client, Namespace: "helm-lifecycle"}
+	if s.report.Time.IsZero() {
+		s.report.Time = time.Now()
+	}
+	if err := releases.PutReport(t.Context(), s.report); err != nil {
+		t.Fatal(err)
+	}
+	results, err := Run(t.Context(), releases)
+	for _, result := range results {
+		if result.Check == name {
+			return result
+		}
+	}
+	t.Fatalf("there is no check %s: %v", name, err)
+	return Result{}
+}
+
+func app(namespace, project, plugin string) string {
+	return fmt.Sprintf("{metadata: {namespace: %s}, spec: {project: %s, source: {plugin: {name: %s}}}},", namespace, project, plugin)
+}
+
+func TestChecks(t *testing.T) {
+	const (
+		timeout   = `controller.sync.timeout.seconds: "60"`
+		teams     = `application.namespaces: "team-*, /^ops[0-9]$/"`
+		helm4     = `{name: HELM_LIFECYCLE_DEFAULT_PARAMETERS, value: "helm-version: 4"}`
+		noJobs    = `{metadata: {name: p}, spec: {namespaceResourceBlacklist: [{group: "*", kind: Job}]}},`
+		coreAlone = `{metadata: {name: p, labels: {tier: low}}, spec: {namespaceResourceWhitelist: [{group: "", kind: "*"}]}},`
+		global    = `globalProjects: "[{projectName: g, labelSelector: {matchLabels: {tier: low}}}]"`
+	)
+	ours := app("argocd", "p", "helm-lifecycle")
+	for _, test := range []struct {
+		check, name string
+		setup       setup
+		want        Status
+		says        string
+	}{
+		{"sync-timeout", "set", setup{parameters: timeout}, Passed, "1m0s"},
+		{"sync-timeout", "by flag", setup{controller: "args: [--sync-timeout=120]"}, Passed, "2m0s"},
+		{"sync-timeout", "unset", setup{}, Failed, "in argocd-cmd-params-cm"},
+		{"sync-timeout", "key is not read", setup{parameters: timeout, controller: "env: []"}, Failed, "variable ARGOCD_APPLICATION_CONTROLLER_SYNC_TIMEOUT"},
+		{"sync-timeout", "2.13", setup{parameters: timeout, image: "registry:5000/argocd:v2.13.8@sha256:0a"}, Warning, "terminate-op"},
+		{"sync-timeout", "2.14 candidate", setup{parameters: timeout, image: "argocd:v2.14.0-rc1"}, Passed, "1m0s"},
+		{"delete-hooks", "default of 2", setup{image: "argocd:v2.14.1"}, Passed, "does not batch"},
+		{"delete-hooks", "default of 3", setup{}, Failed, "batches"},
+
+		{"engine", "3 on 3.4", setup{}, Passed, "Helm 3"},
+		{"engine", "4 on 3.4", setup{sidecarEnv: helm4}, Warning, `helm-version: "3"`},
+		{"engine", "3 on 3.5", setup{image: "argocd:v3.5.1"}, Warning, `helm-version: "4"`},
+		{"engine", "4 on 3.5, by label", setup{sidecarEnv: helm4, image: "argocd:20250101", labels: "app.kubernetes.io/version: v3.5.0"}, Passed, "Helm 4"},
+		{"engine", "digest alone", setup{image: "registry:5000/argocd@sha256:0a"}, Warning, "does not show"},
+		{"engine", "a vendor's number", setup{image: "gitops:v1.15.0"}, Warning, "does not show"},
+		{"engine", "bad defaults", setup{sidecarEnv: strings.Replace(helm4, "4", "5", 1)}, Failed, "HELM_LIFECYCLE_DEFAULT_PARAMETERS"},
+
+		{"projects", "no lists", setup{apps: ours, projects: "{metadata: {name: p}}"}, Passed, "in use: 1"},
+		{"projects", "denied", setup{apps: ours, projects: noJobs}, Failed, "project p does not allow Job.batch"},
+		{"projects", "empty list", setup{apps: ours, projects: "{metadata: {name: p}, spec: {namespaceResourceWhitelist: []}}"}, Failed, "ConfigMap"},
+		{"projects", "not allowed", setup{apps: ours, projects: coreAlone}, Failed, "allow Job.batch, Role.rbac"},
+		{"projects", "another plugin's", setup{apps: app("argocd", "p", "other"), projects: noJobs}, Passed, "in use: 0"},
+		{"projects", "a team's", setup{parameters: teams, apps: app("ops1", "p", "helm-lifecycle"), projects: noJobs}, Failed, "Job"},
+		{"projects", "another Argo CD's", setup{parameters: teams, apps: app("ops", "p", "helm-lifecycle"), projects: noJobs}, Passed, "in use: 0"},
+		{"projects", "allowed globally", setup{
+			apps: ours, settings: global, projects: coreAlone + `{metadata: {name: g}, spec: {namespaceResourceWhitelist: [{group: "*", kind: "*"}]}}`,
+		}, Passed, "in use: 1"},
+		{"projects", "denied globally", setup{
+			apps: ours, settings: global, projects: "{metadata: {name: p, labels: {tier: low}}}," + strings.Replace(noJobs, "name: p", "name: g", 1),
+		}, Failed, "project p does not allow Job.batch"},
+
+		{"watch", "sees all", setup{report: store.Report{Applications: 3, Cached: 2, OwnNamespaceOnly: true}}, Passed, "2 of 3"},
+		{"watch", "stopped", setup{report: store.Report{Time: time.Now().Add(-time.Hour)}}, Failed, "has not reported"},
+		{"watch", "another Argo CD's Redis", setup{report: store.Report{Applications: 3}}, Failed, "no cache key"},
+		{"watch", "abandoned Redis", setup{report: store.Report{Applications: 3, Cached: 3, Unused: true}}, Failed, "none of Argo CD's keys"},
+		{"watch", "misses the teams", setup{parameters: teams, report: store.Report{OwnNamespaceOnly: true}}, Failed, "any-namespace"},
+	} {
+		t.Run(test.check+"/"+test.name, func(t *testing.T) {
+			got := test.setup.check(t, test.check)
+			if got.Status != test.want || !strings.Contains(got.Finding+"\n"+got.Fix, test.says) {
+				t.Errorf("got %+v, want %s with %q", got, test.want, test.says)
+			}
+		})
+	}
+}
