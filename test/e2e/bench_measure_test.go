@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -26,9 +29,9 @@ var (
 type cost struct{ milliseconds, mebibytes float64 }
 
 // measure runs the commands in turn, round after round, and returns the medians of each.
-func measure(b *testing.B, rounds int, commands ...command) []cost {
+func measure(b *testing.B, count int, commands ...command) []cost {
 	times, peaks := make([][]float64, len(commands)), make([][]float64, len(commands))
-	for range rounds {
+	for range count {
 		for i, spec := range commands {
 			spec.path, spec.args = benchTools.path("time"), append([]string{"--format=\n%M", spec.path}, spec.args...)
 			cmd := shared.prepare(spec)
@@ -56,7 +59,16 @@ func quantile(values []float64, q float64) float64 {
 	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
 }
 
-// ratios reports figures by unit, and at the end their geometric means.
+// rounds returns how often to repeat a measurement. BENCH_ROUNDS=1 only shows that the benchmark works.
+func rounds(b *testing.B, usual int) int {
+	count, err := strconv.Atoi(cmp.Or(os.Getenv("BENCH_ROUNDS"), strconv.Itoa(usual)))
+	if err != nil || count < 1 {
+		b.Fatal("BENCH_ROUNDS must be a number from 1")
+	}
+	return count
+}
+
+// ratios reports figures by unit, and at the end their geometric means and their worst.
 type ratios map[string][]float64
 
 func (r ratios) report(b *testing.B, unit string, ratio float64) {
@@ -64,7 +76,12 @@ func (r ratios) report(b *testing.B, unit string, ratio float64) {
 	b.ReportMetric(ratio, unit)
 }
 
-func (r ratios) reportMeans(b *testing.B) {
+func (r ratios) summarise(b *testing.B) {
+	once(b, "worst", func(b *testing.B) {
+		for unit, values := range r {
+			b.ReportMetric(slices.Max(values), unit)
+		}
+	})
 	once(b, "geometric-mean", func(b *testing.B) {
 		for unit, values := range r {
 			sum := 0.0
@@ -72,6 +89,7 @@ func (r ratios) reportMeans(b *testing.B) {
 				sum += math.Log(value)
 			}
 			b.ReportMetric(math.Exp(sum/float64(len(values))), unit)
+			b.ReportMetric(float64(len(values)), "charts")
 		}
 	})
 }
@@ -94,6 +112,15 @@ func corpus(b *testing.B) (names []string) {
 		names = append(names, filepath.Base(filepath.Dir(chart)))
 	}
 	return names
+}
+
+// corpusValues returns the text of NAME.values.yaml, which a chart may have beside its folder.
+func corpusValues(b *testing.B, name string) string {
+	text, err := os.ReadFile(filepath.Join(os.Getenv("CHART_CORPUS"), name+".values.yaml"))
+	if !errors.Is(err, fs.ErrNotExist) {
+		must(b, err)
+	}
+	return string(text)
 }
 
 // corpusRelease commits a real chart, for a namespace that admits any pod.

@@ -11,32 +11,40 @@ import (
 	"testing"
 )
 
-// BenchmarkRender times render, and generate of a stored revision, against the faster Helm.
+// BenchmarkRender times render with each engine, and generate of a stored revision, against the faster Helm.
 func BenchmarkRender(b *testing.B) {
 	all := ratios{}
 	for _, name := range corpus(b) {
 		once(b, name, func(b *testing.B) {
-			app := corpusRelease(b, name).application(nil)
+			values, valuesFile := corpusValues(b, name), filepath.Join(b.TempDir(), "values.yaml")
+			must(b, writeFile(valuesFile, values))
+			app := corpusRelease(b, name).application(parameters{"values": values})
 			app.save()
 			must(b, app.refresh("normal"))
 			generate := app.generateCommand(app.head(), 0)
-			if out, err := shared.run(generate); err != nil || strings.Contains(out, "PreviewOnly") {
+			out, err := shared.run(generate)
+			if err != nil || strings.Contains(out, "PreviewOnly") {
 				b.Fatalf("the revision is not stored: %v", err)
 			}
-			chart := []string{releaseName, generate.dir, "--kube-version=1.34.3"}
+			chart := []string{releaseName, generate.dir, "--kube-version=1.34.3", "--values", valuesFile}
 			template := append([]string{"template", "--include-crds"}, chart...)
-			costs := measure(b, 31,
-				command{path: shared.tools.path("helm"), args: template}, command{path: benchTools.path("helm"), args: template},
-				renderCommand(chart...), generate)
+			costs := measure(b, rounds(b, 15),
+				command{path: shared.tools.path("helm"), args: template},
+				command{path: benchTools.path("helm"), args: template},
+				renderCommand(append([]string{"--helm-version=3"}, chart...)...),
+				renderCommand(append([]string{"--helm-version=4"}, chart...)...),
+				generate)
 			helm := slices.MinFunc(costs[:2], func(a, b cost) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
 			b.ReportMetric(helm.milliseconds, "helm-ms")
 			b.ReportMetric(helm.mebibytes, "helm-MiB")
-			all.report(b, "render/helm", costs[2].milliseconds/helm.milliseconds)
-			all.report(b, "stored/helm", costs[3].milliseconds/helm.milliseconds)
-			all.report(b, "memory/helm", costs[2].mebibytes/helm.mebibytes)
+			for engine, render := range map[string]cost{"3": costs[2], "4": costs[3]} {
+				all.report(b, "render"+engine+"/helm", render.milliseconds/helm.milliseconds)
+				all.report(b, "memory"+engine+"/helm", render.mebibytes/helm.mebibytes)
+			}
+			all.report(b, "stored/helm", costs[4].milliseconds/helm.milliseconds)
 		})
 	}
-	all.reportMeans(b)
+	all.summarise(b)
 }
 
 func renderCommand(args ...string) command {
@@ -67,7 +75,7 @@ func BenchmarkScale(b *testing.B) {
 				must(b, writeFile(filepath.Join(dir, grow.file), text.String()))
 				commands = append(commands, renderCommand(dir))
 			}
-			costs := measure(b, 5, commands...)
+			costs := measure(b, rounds(b, 5), commands...)
 			b.ReportMetric(costs[1].milliseconds, "large-ms")
 			b.ReportMetric(costs[1].mebibytes, "large-MiB")
 			b.ReportMetric(costs[1].milliseconds/costs[0].milliseconds, "time-ratio")

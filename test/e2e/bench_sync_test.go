@@ -3,18 +3,12 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
-	"slices"
+	"fmt"
 	"testing"
 	"time"
 )
-
-// beyondNative are the charts of the corpus that native Argo CD cannot install with its default options.
-var beyondNative = []string{
-	"airflow",               // its pods wait for a post-install Job
-	"kube-prometheus-stack", // its CRDs are too large for client-side apply
-	"longhorn",              // its pre-upgrade Job needs the resources
-}
 
 // syncValues do without a load balancer or a cloud's storage.
 var syncValues = map[string]string{
@@ -23,43 +17,55 @@ var syncValues = map[string]string{
 }
 
 // BenchmarkSync times first installs, from the request to the end of the operation.
+// It leaves out a chart that native Argo CD cannot install, and prints why.
 func BenchmarkSync(b *testing.B) {
 	all := ratios{}
 	for _, name := range corpus(b) {
-		if slices.Contains(beyondNative, name) {
-			continue
-		}
 		once(b, name, func(b *testing.B) {
+			values := cmp.Or(corpusValues(b, name), syncValues[name])
 			var native, plugin []float64
-			for range 3 {
-				native, plugin = append(native, timeInstall(b, name, true)), append(plugin, timeInstall(b, name, false))
+			for range rounds(b, 3) {
+				app := corpusRelease(b, name).application(nil)
+				app.spec.Source = app.nativeSource()
+				app.spec.Source.Helm.Values = values
+				seconds, err := timeInstall(app)
+				if err != nil {
+					fmt.Printf("%s is left out, as native Argo CD does not install it: %.300s\n", name, err)
+					b.SkipNow()
+				}
+				native = append(native, seconds)
+
+				seconds, err = timeInstall(corpusRelease(b, name).application(parameters{"values": values}))
+				must(b, err)
+				plugin = append(plugin, seconds)
 			}
 			b.ReportMetric(quantile(native, 0.5), "native-s")
 			b.ReportMetric(quantile(plugin, 0.5), "plugin-s")
 			all.report(b, "plugin/native", quantile(plugin, 0.5)/quantile(native, 0.5))
 		})
 	}
-	all.reportMeans(b)
+	all.summarise(b)
 }
 
-func timeInstall(b *testing.B, name string, native bool) float64 {
-	app := corpusRelease(b, name).application(parameters{"values": syncValues[name]})
-	if native {
-		app.spec.Source = app.nativeSource()
-		app.spec.Source.Helm.Values = syncValues[name]
-	}
+// timeInstall removes the release again, so that the next one finds no cluster-wide object in its way.
+func timeInstall(app *application) (seconds float64, _ error) {
 	app.save()
-	must(b, app.refresh("normal"))
+	defer func() { must(app.t, app.uninstall()) }()
+	if err := app.refresh("normal"); err != nil {
+		return 0, err
+	}
 	time.Sleep(5 * time.Second) // for the controller to finish with the last round
 	start := time.Now()
 	outcome := app.startSync()
-	for live, err := app.get(); err == nil && live.Operation != nil; live, err = app.get() {
-		if time.Sleep(20 * time.Millisecond); time.Since(start) > patience {
-			must(b, errors.New("the sync does not end"))
+	for time.Since(start) < patience {
+		live, err := app.get()
+		must(app.t, err)
+		if live.Operation == nil {
+			seconds = time.Since(start).Seconds()
+			return seconds, outcome()
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
-	seconds := time.Since(start).Seconds()
-	must(b, outcome())
-	must(b, app.uninstall())
-	return seconds
+	app.patch(`{"status": {"operationState": {"phase": "Terminating"}}}`)
+	return 0, errors.New("the sync does not end")
 }

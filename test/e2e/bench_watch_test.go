@@ -19,7 +19,7 @@ import (
 
 const (
 	fleetNamespace = "fleet" // Argo CD's controller does not look here
-	fleetSize      = 2000
+	fleetSize      = 5000
 	fleetDatabase  = 9
 )
 
@@ -29,27 +29,28 @@ func BenchmarkWatch(b *testing.B) {
 	defer cache.Close()
 	makeFleet(b, cache)
 
-	// The suite's PID namespace has no /proc of its own, so the shell notes the ID that /proc knows.
+	shipped, err := shared.installedEnvironment(shared.repoServerPod, watchName)
+	must(b, err)
 	listen := newPort()
 	spec := shared.watchCommand(listen, "-n", fleetNamespace, "--catch-up-rate=500", "--redisdb", strconv.Itoa(fleetDatabase))
-	spec.path, spec.args = "sh", append([]string{"-c", `read id _ </proc/self/stat; echo $id >fleet.id; exec "$@"`, "sh", spec.path}, spec.args...)
-	spec.env = []string{"KUBECONFIG=" + shared.adminKubeconfig(), "REDIS_SERVER=" + shared.redisPort.address()}
+	spec.env = append([]string{"KUBECONFIG=" + shared.adminKubeconfig()}, shipped...)
 	watch, err := shared.serve("fleet-watch", spec, watchMetric(listen, "evictions_total", fleetSize))
 	must(b, err)
 	defer watch.kill()
 	time.Sleep(15 * time.Second) // for the first reading of the ledgers
 
 	var latencies []float64
-	for n := range 200 {
-		latencies = append(latencies, timeEviction(b, cache, fmt.Sprint("app", n)))
+	for n := range rounds(b, 500) {
+		latencies = append(latencies, timeEviction(b, cache, fmt.Sprint("app", n%fleetSize)))
 		time.Sleep(50 * time.Millisecond)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(quantile(latencies, 0.5), "median-ms")
 	b.ReportMetric(quantile(latencies, 0.99), "p99-ms")
-	id, err := os.ReadFile(shared.path("fleet.id"))
+	container, err := containerOf(shared.repoServerPod, watchName)
 	must(b, err)
-	status, err := os.ReadFile("/proc/" + strings.TrimSpace(string(id)) + "/status")
+	b.ReportMetric(float64(container.Resources.Limits.Memory().Value()>>20), "limit-MiB")
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", watch.cmd.Process.Pid))
 	must(b, err)
 	for field, unit := range map[string]string{"VmHWM": "peak-MiB", "VmRSS": "final-MiB"} {
 		kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)
@@ -86,7 +87,8 @@ func timeEviction(b *testing.B, cache *redis.Client, name string) float64 {
 		[]byte(`{"status": {"operationState": {"phase": "Succeeded"}}}`), metav1.PatchOptions{})
 	must(b, err)
 	for cache.Exists(b.Context(), key).Val() > 0 {
-		if time.Sleep(time.Millisecond); time.Since(start) > patience {
+		time.Sleep(time.Millisecond)
+		if time.Since(start) > patience {
 			must(b, errors.New("the key is never evicted"))
 		}
 	}
