@@ -1,6 +1,8 @@
 # The builder needs Go 1.26 and CA certificates. It compiles for the target
 # platform, so building for another architecture needs no emulation.
 ARG BUILDER_IMAGE=golang:1.26
+# An Argo CD that is linked dynamically needs a base with its C library.
+ARG BASE_IMAGE=scratch
 FROM --platform=$BUILDPLATFORM ${BUILDER_IMAGE} AS build
 WORKDIR /src
 COPY go.mod go.sum ./
@@ -14,8 +16,9 @@ RUN CGO_ENABLED=0 GOOS=linux GOARCH=${TARGETARCH} go build -buildvcs=false -trim
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && chmod -R a+rX /image
 
-FROM scratch
+FROM ${BASE_IMAGE}
 COPY --from=build /image/ /
 ENV PATH=/usr/local/bin HOME=/home/argocd
+# The default is Argo CD's own user. Any other works too, as no file here is private.
 USER 999:999
 ENTRYPOINT ["argocd-helm-lifecycle"]

@@ -2,10 +2,13 @@ NAME          := argocd-helm-lifecycle
 VERSION       ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 IMAGE         ?= $(NAME):$(VERSION)
 BUILDER_IMAGE ?= golang:1.26
+BASE_IMAGE    ?= scratch
 IMAGE_BUILD   ?= docker build
 GOLANGCI_LINT ?= golangci-lint
 PLATFORMS     ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 TESTFLAGS     ?=
+E2EFLAGS      ?=
+DIST          ?= dist
 BENCH         ?= .
 
 # Every target compiles with the same settings, so they share one build cache.
@@ -15,7 +18,7 @@ export GOFLAGS     := -buildvcs=false -trimpath $(GOFLAGS)
 GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 SHA256   = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: build test e2e bench vet lint image dist clean
+.PHONY: build test race e2e e2e-image bench vet lint image dist clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/$(NAME)
@@ -25,11 +28,25 @@ test:
 	go test $(TESTFLAGS) ./...
 	go -C test/contract test -count=1 $(TESTFLAGS) ./...
 
-e2e: build
-	go test -tags e2e -count=1 -v -timeout 25m ./test/e2e/...
+# The race detector needs cgo, and compiles every dependency again. So it gets
+# the packages that share state between goroutines, and no others.
+race:
+	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./plugin/watch/... ./plugin/store/... ./internal/argocache/...
+
+# E2E_ARGOCD=2.12.3 picks another Argo CD. test/e2e/doc.go has the other settings.
+e2e: build e2e-image
+	go test -tags e2e -count=1 -v -timeout 25m ./test/e2e/... $(E2EFLAGS)
+
+# The image, once from the checkout and once from an archive.
+e2e-image:
+	rm -rf bin/archive
+	$(MAKE) dist DIST=bin/archive PLATFORMS=linux/$$(go env GOARCH)
+	tar -C bin/archive --strip-components 1 -xzf bin/archive/*.tar.gz
+	test/e2e/image.sh . bin/image/checkout
+	test/e2e/image.sh bin/archive bin/image/archive
 
 bench: build
-	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./test/e2e
+	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/e2e
 
 vet:
 	go vet -tags e2e ./...
@@ -40,19 +57,23 @@ lint:
 	cd test/contract && $(GOLANGCI_LINT) run ./...
 
 image:
-	$(IMAGE_BUILD) --build-arg BUILDER_IMAGE='$(BUILDER_IMAGE)' --build-arg VERSION='$(VERSION)' -t '$(IMAGE)' .
+	$(IMAGE_BUILD) --build-arg BUILDER_IMAGE='$(BUILDER_IMAGE)' --build-arg BASE_IMAGE='$(BASE_IMAGE)' \
+		--build-arg VERSION='$(VERSION)' -t '$(IMAGE)' .
 
+# Each archive has the command, the manual, the manifests, and what makes an image of the command.
 dist:
-	rm -rf dist
+	rm -f '$(DIST)'/$(NAME)_*.tar.gz
 	set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; \
-		folder='$(NAME)_$(VERSION)'_$${os}_$$arch; \
-		GOOS=$$os GOARCH=$$arch $(GO_BUILD) -o "dist/$$folder/" ./cmd/$(NAME); \
-		cp -R plugin.yaml $(wildcard README.md LICENSE docs) "dist/$$folder/"; \
-		tar -C dist -czf "dist/$$folder.tar.gz" "$$folder"; \
-		rm -r "dist/$$folder"; \
+		name='$(NAME)_$(VERSION)'_$${os}_$$arch; folder='$(DIST)'/$$name; \
+		GOOS=$$os GOARCH=$$arch $(GO_BUILD) -o "$$folder/" ./cmd/$(NAME); \
+		cp -R plugin.yaml manifests $(wildcard README.md LICENSE docs) "$$folder/"; \
+		rm -r "$$folder"/manifests/*.go "$$folder/manifests/testdata"; \
+		if [ $$os = linux ]; then cp Dockerfile.dist "$$folder/Dockerfile"; fi; \
+		tar -C '$(DIST)' -czf "$$folder.tar.gz" "$$name"; \
+		rm -r "$$folder"; \
 	done
-	cd dist && $(SHA256) *.tar.gz > checksums.txt
+	cd '$(DIST)' && $(SHA256) *.tar.gz > checksums.txt
 
 clean:
 	rm -rf bin dist

@@ -46,13 +46,13 @@ var (
 
 // TestArgoHelmValuesAddThePluginAndNoMore renders the chart with and without our values.
 func TestArgoHelmValuesAddThePluginAndNoMore(t *testing.T) {
-	component := build(t)
+	component, ours := build(t), read(t, "argo-helm", "values.yaml")
 	for policy, policyValues := range policyChoices {
 		for redis, redisValues := range redisChoices {
 			for release, nameValues := range nameChoices {
 				t.Run(strings.Join([]string{policy, redis, release}, "/"), func(t *testing.T) {
 					before := renderArgoHelm(t, release, policyValues, redisValues, nameValues)
-					after := renderArgoHelm(t, release, policyValues, redisValues, nameValues, ourValues(t), "helmLifecycle: {image: "+image+"}")
+					after := renderArgoHelm(t, release, policyValues, redisValues, nameValues, ours, "helmLifecycle: {image: "+image+"}")
 					deployment := get[appsv1.Deployment](t, after, repoServerKey(t, after))
 
 					wantChartUnchanged(t, before, after, deployment)
@@ -63,13 +63,6 @@ func TestArgoHelmValuesAddThePluginAndNoMore(t *testing.T) {
 			}
 		}
 	}
-}
-
-func ourValues(t *testing.T) string {
-	t.Helper()
-	text, err := os.ReadFile("argo-helm/values.yaml")
-	must(t, err)
-	return string(text)
 }
 
 // loadArgoHelm reads the folder that ARGO_HELM_CHART names, which must hold its dependency redis-ha, or else the stand-in.

@@ -53,11 +53,20 @@ func (i installation) add(t *testing.T, text string) {
 	}
 }
 
-// build applies the component as the manual says to.
 func build(t *testing.T) installation {
 	t.Helper()
+	return buildFrom(t, "component")
+}
+
+// buildFrom adds a copy of the component to Argo CD, as the manual says to.
+func buildFrom(t *testing.T, component string) installation {
+	t.Helper()
 	dir := t.TempDir()
-	must(t, errors.Join(os.CopyFS(dir, os.DirFS(".")), os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization), 0o600)))
+	must(t, errors.Join(
+		os.CopyFS(filepath.Join(dir, "component"), os.DirFS(component)),
+		os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS("testdata")),
+		os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization), 0o600),
+	))
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
 	must(t, err)
 	objects := installation{}

@@ -7,8 +7,9 @@
 //	make build && go test -tags e2e -v ./test/e2e -run TestCases/post-chain
 //
 // It needs Linux with user namespaces, git, diff, docker-registry, and
-// micromamba to install the other programs into the user's cache folder. The
-// servers run in a network of their own and end with the tests. After a
+// micromamba to install the other programs into the user's cache folder.
+// TestPackaged also needs bubblewrap, and `make e2e-image`, which needs buildah.
+// The servers run in a network of their own and end with the tests. After a
 // failure, the last line of output names the folder that holds their logs.
 //
 //	E2E_ARGOCD  the version of Argo CD to install, such as 2.12.3 or 3.1.9

@@ -68,12 +68,17 @@ func (c *cluster) writeKubeconfig(path, server, token, namespace string) error {
 	}, path)
 }
 
-// writeAccountKubeconfig gives a process what a pod gets from its service account.
-func (c *cluster) writeAccountKubeconfig(path, server, namespace, account string) error {
+func (c *cluster) accountToken(namespace, account string) (string, error) {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(86400))}}
 	reply, err := c.api.CoreV1().ServiceAccounts(namespace).CreateToken(context.Background(), account, request, metav1.CreateOptions{})
+	return reply.Status.Token, err
+}
+
+// writeAccountKubeconfig gives a process what a pod gets from its service account.
+func (c *cluster) writeAccountKubeconfig(path, server, namespace, account string) error {
+	token, err := c.accountToken(namespace, account)
 	if err != nil {
 		return err
 	}
-	return c.writeKubeconfig(path, server, reply.Status.Token, namespace)
+	return c.writeKubeconfig(path, server, token, namespace)
 }

@@ -5,7 +5,9 @@ package e2e
 import (
 	"context"
 	"log"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +26,8 @@ type nodes struct {
 	cluster  *cluster
 	stop     context.CancelFunc
 	journals sync.Map // namespace to *journal; pods elsewhere are left pending
+	// runtime, while it is set, runs the product's pods from the built image.
+	runtime atomic.Pointer[containerRuntime]
 
 	running map[types.UID]context.CancelFunc // touched by the informer's goroutine alone
 }
@@ -133,23 +137,31 @@ func (n *nodes) bindClaims(ctx context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
-// execute runs the pod's command with the rights of the pod's service account.
-func (n *nodes) execute(ctx context.Context, pod *corev1.Pod, journal *journal) (bool, error) {
+// commandOf returns the pod's command, with the rights of the pod's service account.
+func (n *nodes) commandOf(pod *corev1.Pod) (command, error) {
 	c, container := n.cluster, pod.Spec.Containers[0]
-	name := pod.Namespace + "." + pod.Name
-	kubeconfig := c.path("tmp", name+".kubeconfig")
+	if runtime := n.runtime.Load(); runtime != nil {
+		return runtime.command(*pod, container)
+	}
+	kubeconfig := c.path("tmp", pod.Namespace+"."+pod.Name+".kubeconfig")
 	if err := c.writeAccountKubeconfig(kubeconfig, c.api.config.Host, pod.Namespace, pod.Spec.ServiceAccountName); err != nil {
-		return false, err
+		return command{}, err
 	}
 	env, err := c.api.environment(pod.ObjectMeta, container)
+	return command{
+		path: c.path("bin", container.Command[0]),
+		args: slices.Concat(container.Command[1:], container.Args),
+		env:  append(env, "KUBECONFIG="+kubeconfig),
+	}, err
+}
+
+// execute runs a pod of the product's image, and reports whether it succeeded.
+func (n *nodes) execute(ctx context.Context, pod *corev1.Pod, journal *journal) (bool, error) {
+	spec, err := n.commandOf(pod)
 	if err != nil {
 		return false, err
 	}
-	p, err := c.spawn(name, command{
-		path: c.path("bin", container.Command[0]),
-		args: append(container.Command[1:], container.Args...),
-		env:  append(env, "KUBECONFIG="+kubeconfig),
-	})
+	p, err := n.cluster.spawn(pod.Namespace+"."+pod.Name, spec)
 	if err != nil {
 		return false, err
 	}

@@ -48,14 +48,17 @@ func (c *cluster) startSidecar() error {
 }
 
 // serveSidecar takes the place of a sidecar that the caller has ended.
-func (c *cluster) serveSidecar(spec command) (err error) {
-	c.sidecar, err = c.serve("argocd-cmp-server", spec, func() error {
+func (c *cluster) serveSidecar(spec command) error {
+	sidecar, err := c.serve("argocd-cmp-server", spec, func() error {
 		connection, err := net.Dial("unix", c.path("sockets", pluginName+".sock"))
 		if err != nil {
 			return err
 		}
 		return connection.Close()
 	})
+	if err == nil {
+		c.sidecar = sidecar
+	}
 	return err
 }
 
