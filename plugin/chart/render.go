@@ -64,7 +64,8 @@ func (c *Chart) Run(release Release) (Result, error) {
 
 func (c *Chart) render(release Release) (Result, helm.Reads, error) {
 	secrets := newSecrets(c.values.Values)
-	release.Lookup = secrets.watch(release.Lookup)
+	var claims claimWatch
+	release.Lookup = claims.watch(secrets.watch(release.Lookup))
 	crds := sync.OnceValues(c.crds)
 	var beside errgroup.Group
 	beside.Go(c.validate)
@@ -78,6 +79,9 @@ func (c *Chart) render(release Release) (Result, helm.Reads, error) {
 		return Result{}, out.Files, secrets.hide(err)
 	}
 	objects, err := c.objects(out, crds)
+	if err == nil {
+		err = claims.repair(objects)
+	}
 	if err != nil {
 		return Result{}, out.Files, secrets.hide(err)
 	}
@@ -114,6 +118,7 @@ func (c *Chart) objects(out helm.Output, crds func() ([]manifest.Object, error))
 	}
 	order := c.source.engine.Facts().InstallOrder
 	trimLast(rendered, order)
+	rendered = slices.DeleteFunc(rendered, func(o manifest.Object) bool { return o.Kind == "" })
 	objects, err := c.source.component.Apply(slices.Concat(first, rendered))
 	if err != nil {
 		return nil, fmt.Errorf("kustomize: %w", err)
@@ -122,8 +127,8 @@ func (c *Chart) objects(out helm.Output, crds func() ([]manifest.Object, error))
 	return objects, nil
 }
 
-// trimLast cuts the white space after the last resource, as `helm template` does
-// and so native Argo CD. Under Helm 4 that space can be part of a block scalar.
+// trimLast cuts the white space after the last document that is no hook, as
+// `helm template` does, and so native Argo CD. Under Helm 4 that space can be part of a block scalar.
 func trimLast(objects []manifest.Object, order []string) {
 	var last *manifest.Object
 	compare := byKind(order)
@@ -160,7 +165,7 @@ func (c *Chart) crds() ([]manifest.Object, error) {
 	return objects, nil
 }
 
-// parseAll reads the documents of every template.
+// parseAll reads the documents of every template. One that holds only comments has no Kind.
 func (c *Chart) parseAll(manifests map[string]string) ([]manifest.Object, error) {
 	var objects []manifest.Object
 	size := 0
@@ -180,8 +185,7 @@ func (c *Chart) parseAll(manifests map[string]string) ([]manifest.Object, error)
 		}
 		return err
 	})
-	onlyComments := func(o manifest.Object) bool { return o.Kind == "" }
-	return slices.DeleteFunc(objects, onlyComments), err
+	return objects, err
 }
 
 // inParallel runs work for 0 to n-1 on all processors, and returns the error with the lowest number.

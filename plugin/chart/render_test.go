@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/request"
 )
 
@@ -64,6 +65,26 @@ func TestAnInstallLooksUpItsOwnCRDs(t *testing.T) {
 			if result.Notes != want {
 				t.Errorf("with the APIs %v, empty is %s", apis, result.Notes)
 			}
+		}
+	}
+}
+
+func TestAClaimKeepsTheVolumeThatALookupDoesNotKnow(t *testing.T) {
+	c, err := fixture(t, repository{"chart/templates/all.yaml": `
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec:
+  volumeName: {{ (lookup "v1" "PersistentVolumeClaim" "a" "data").spec.volumeName }}`,
+	}).load(t, func(r *request.Request) { r.SkipCRDs = true })
+	must(t, err)
+	for want, spec := range map[string]manifest.Fields{"spec: {}": {}, "volumeName: disk": {"volumeName": "disk"}} {
+		objects, err := c.Render(Release{Revision: 2, Lookup: func(Query) ([]manifest.Fields, error) {
+			return []manifest.Fields{{"spec": spec}}, nil
+		}})
+		must(t, err)
+		if !strings.Contains(objects[0].Text, want) {
+			t.Errorf("got\n%swant %s", objects[0].Text, want)
 		}
 	}
 }

@@ -83,15 +83,16 @@ func (c chart) SetSubcharts(subcharts []helm.Chart) {
 // Merge mirrors Install.RunWithContext. The digest keeps to the library's way
 // with nulls, since the plugin's first release rendered with that.
 func (c chart) Merge(overrides helm.Values) (helm.Merged, error) {
+	merger := newMerger(c.native)
 	if err := chartutil.ProcessDependenciesWithMerge(c.native, overrides); err != nil {
 		return helm.Merged{}, err
 	}
-	values := helm.Clone(overrides)
-	if err := coalesce(c.native, values); err != nil {
+	values, err := merger.merge(c.native, overrides)
+	if err != nil {
 		return helm.Merged{}, err
 	}
 	forDigest := sync.OnceValue(func() helm.Values {
-		// It fails only for a subchart's values that are no map, which coalesce has refused.
+		// It fails only for a subchart's values that are no map, which merge has refused.
 		merged, _ := chartutil.CoalesceValues(c.native, overrides)
 		return merged
 	})
