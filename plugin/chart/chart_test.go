@@ -47,9 +47,9 @@ func fixture(t *testing.T, changes repository) repository {
 	return files
 }
 
-func (r repository) load(t *testing.T, change func(*request.Request)) (*Chart, error) {
+func (r repository) write(t *testing.T) (root string) {
 	t.Helper()
-	root := t.TempDir()
+	root = t.TempDir()
 	for name, text := range r {
 		path := filepath.Join(root, name)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
@@ -59,6 +59,12 @@ func (r repository) load(t *testing.T, change func(*request.Request)) (*Chart, e
 			must(t, os.WriteFile(path, []byte(text), 0o600))
 		}
 	}
+	return root
+}
+
+func (r repository) load(t *testing.T, change func(*request.Request)) (*Chart, error) {
+	t.Helper()
+	root := r.write(t)
 	env := map[string]string{"ARGOCD_APP_NAME": "demo", "ARGOCD_APP_SOURCE_PATH": "chart", "ARGOCD_APP_REVISION": "abc"}
 	q, err := request.FromEnv(func(name string) string { return env[name] }, filepath.Join(root, "chart"))
 	must(t, err)
@@ -108,6 +114,27 @@ func TestDigestIsFrozen(t *testing.T) {
 		must(t, err)
 		if digest := c.Digest(); (digest != frozenDigest) != test.moves {
 			t.Errorf("after a change to %s, the digest is %s", name, digest)
+		}
+	}
+}
+
+// TestLaterParametersAreFrozen does the same for those that enter the digest only when they are set.
+func TestLaterParametersAreFrozen(t *testing.T) {
+	db, key := request.Regeneration{Kind: "secret", Name: "db", Token: "1"}, request.Regeneration{Kind: "secret", Name: "key", Token: "1"}
+	for _, test := range []struct {
+		change func(*request.Request)
+		want   string
+	}{
+		{func(r *request.Request) { r.HelmRecord = true }, "86670ffc9ab55249"},
+		{func(r *request.Request) { r.FollowCapabilities = true }, "9c616f56fba9f916"},
+		{func(r *request.Request) { r.Regenerate = []request.Regeneration{db, key} }, "31d007274b1db9ae"},
+		{func(r *request.Request) { r.Regenerate = []request.Regeneration{key, db} }, "31d007274b1db9ae"},
+		{func(r *request.Request) { r.Regenerate = []request.Regeneration{} }, frozenDigest},
+	} {
+		c, err := fixture(t, nil).load(t, test.change)
+		must(t, err)
+		if digest := c.Digest(); digest != test.want {
+			t.Errorf("the digest is %s, want %s", digest, test.want)
 		}
 	}
 }

@@ -100,6 +100,15 @@ func (h hasher) parameters(r *request.Request) {
 	if r.HelmVersion != request.Helm3 {
 		h.text("helm-version", r.HelmVersion.String())
 	}
+	if r.HelmRecord {
+		h.text("helm-record")
+	}
+	if r.FollowCapabilities {
+		h.text("follow-capabilities")
+	}
+	for _, entry := range r.Regenerations() {
+		h.text("regenerate", entry.Kind, entry.Name, entry.Token)
+	}
 }
 
 // chart hashes the metadata and the chosen files of a chart and its subcharts.

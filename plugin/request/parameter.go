@@ -47,7 +47,7 @@ func (d Parameter) shape() string {
 	switch d.Value.(type) {
 	case *[]string:
 		return shapeArray
-	case *Assignments:
+	case *Assignments, *[]Regeneration:
 		return shapeMap
 	}
 	return shapeString
@@ -67,6 +67,9 @@ func (d Parameter) Set(text string) (err error) {
 		*value = append(*value, word)
 	case *Assignments:
 		*value = append(*value, text)
+	case *[]Regeneration:
+		object, token, _ := strings.Cut(text, "=")
+		return addRegeneration(value, object, token)
 	case *string:
 		*value = word
 	case *bool:

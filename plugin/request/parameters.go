@@ -28,6 +28,9 @@ type Parameters struct {
 	RevisionTrigger, Rerun, Reinstall string
 	AdoptRevision                     int
 	AlwaysInstall, RollbackOnRevert   bool
+
+	HelmRecord, FollowCapabilities bool
+	Regenerate                     []Regeneration
 }
 
 // Assignments are arguments of Helm's --set flags, such as "a.b=1".
@@ -115,6 +118,12 @@ func (p *Parameters) Declare() []Parameter {
 			Help: "any new value renders a new revision"},
 		{Name: "reinstall", Value: &p.Reinstall, traits: perRelease,
 			Help: "any new value renders a new revision as an install"},
+		{Name: "regenerate", Value: &p.Regenerate, traits: perRelease,
+			Help: "KIND/NAME to any text; a new text hides that object from lookup for one revision"},
+		{Name: "follow-capabilities", Value: &p.FollowCapabilities,
+			Help: "an API that the chart asked for makes a new revision when it appears"},
+		{Name: "helm-record", Value: &p.HelmRecord,
+			Help: "keep Helm's record of the release in the destination, for the Helm CLI"},
 		{Name: "adopt-revision", Value: &p.AdoptRevision, traits: perRelease,
 			Help: "the release already exists at this revision"},
 		{Name: "always-install", Value: &p.AlwaysInstall,

@@ -20,7 +20,7 @@ func TestParametersAsPeopleTypeThem(t *testing.T) {
 		{"name": "wait", "string": "True"}, {"name": " tests ", "string": "yes"}, {"name": "sequence", "string": "off"},
 		{"name": "hook-parallelism", "string": " 2 "}, {"name": "timeout", "string": "90s\n"}, {"name": "rerun", "string": ""},
 		{"name": "revision-trigger", "string": "Commit"}, {"name": "values-files", "array": [" $ARGOCD_APP_NAMESPACE.yaml", ""]},
-		{"name": "values", "string": "  a: $ARGOCD_APP_NAME\n"},
+		{"name": "values", "string": "  a: $ARGOCD_APP_NAME\n"}, {"name": "regenerate", "map": {" Secret/db ": " a=$ARGOCD_APP_NAME,b"}},
 		{"name": "set", "map": {"b": ",x,,y\\,z", "a": "{x,y}", "c": "$$1 ${ARGOCD_APP_NAME} $SECRET"}}]`)
 	if err != nil {
 		t.Fatal(err)
@@ -28,7 +28,8 @@ func TestParametersAsPeopleTypeThem(t *testing.T) {
 	want := Parameters{
 		ReleaseName: "shop", Namespace: "sales", Wait: true, Tests: true, HookParallelism: 2, Timeout: 90 * time.Second,
 		RevisionTrigger: TriggerCommit, ValuesFiles: []string{"sales.yaml"}, Values: "  a: $ARGOCD_APP_NAME\n",
-		Set: Assignments{"a={x,y}", `b=\,x\,\,y\,z`, "c=$1 team_shop "},
+		Set:        Assignments{"a={x,y}", `b=\,x\,\,y\,z`, "c=$1 team_shop "},
+		Regenerate: []Regeneration{{Kind: "secret", Name: "db", Token: "a=$ARGOCD_APP_NAME,b"}},
 	}
 	if !reflect.DeepEqual(r.Parameters, want) {
 		t.Errorf("got  %+v\nwant %+v", r.Parameters, want)
@@ -36,19 +37,27 @@ func TestParametersAsPeopleTypeThem(t *testing.T) {
 }
 
 var badParameters = map[string]string{
-	`[{"name": "hook_paralelism", "string": "2"}]`:               `did you mean "hook-parallelism"`,
-	`[{"name": "parameters"}]`:                                   `did you mean "set"`,
-	`[{"name": "values-files", "string": "a.yaml"}]`:             "under `array:`, not `string:`",
-	`[{"name": "wait"}, {"name": "wait"}]`:                       "given twice",
-	`[{"name": "timeout", "string": "300"}]`:                     "such as 90s",
-	`[{"name": "adopt-revision", "string": "-1"}]`:               "must be a revision number",
-	`[{"name": "hook-parallelism", "string": "2.5"}]`:            "not a whole number",
-	`[{"name": "revision-trigger", "string": "always"}]`:         "must be change or commit",
-	`[{"name": "chart", "string": "shop"}]`:                      "set all three or none",
-	`[{"name": "release-name", "string": "a\nkind: b"}]`:         "cannot be a Helm release name",
-	`[{"name": "helm-version", "string": "2"}]`:                  "neither 3 nor 4",
-	`[{"name": "values-files", "array": ["$values/shop.yaml"]}]`: "argocd-helm-lifecycle migrate",
-	`[{"name": "set-file", "map": {"a": "$my-values/a.txt"}}]`:   "a file of another source",
+	`[{"name": "hook_paralelism", "string": "2"}]`:                          `did you mean "hook-parallelism"`,
+	`[{"name": "parameters"}]`:                                              `did you mean "set"`,
+	`[{"name": "values-files", "string": "a.yaml"}]`:                        "under `array:`, not `string:`",
+	`[{"name": "wait"}, {"name": "wait"}]`:                                  "given twice",
+	`[{"name": "timeout", "string": "300"}]`:                                "such as 90s",
+	`[{"name": "adopt-revision", "string": "-1"}]`:                          "must be a revision number",
+	`[{"name": "hook-parallelism", "string": "2.5"}]`:                       "not a whole number",
+	`[{"name": "revision-trigger", "string": "always"}]`:                    "must be change or commit",
+	`[{"name": "chart", "string": "shop"}]`:                                 "set all three or none",
+	`[{"name": "release-name", "string": "a\nkind: b"}]`:                    "cannot be a Helm release name",
+	`[{"name": "helm-version", "string": "2"}]`:                             "neither 3 nor 4",
+	`[{"name": "values-files", "array": ["$values/shop.yaml"]}]`:            "argocd-helm-lifecycle migrate",
+	`[{"name": "set-file", "map": {"a": "$my-values/a.txt"}}]`:              "a file of another source",
+	`[{"name": "helm-record", "string": "keep"}]`:                           "helm-record: \"keep\" is neither true nor false",
+	`[{"name": "follow-capabilities", "array": ["a/v1"]}]`:                  "under `string:`",
+	`[{"name": "regenerate", "string": "Secret/db"}]`:                       "under `map:`",
+	`[{"name": "regenerate", "map": {"db": "1"}}]`:                          "is not KIND/NAME",
+	`[{"name": "regenerate", "map": {"Secret/sales/db": "1"}}]`:             "with no namespace",
+	`[{"name": "regenerate", "map": {"Secret/*": "1"}}]`:                    "name one object",
+	`[{"name": "regenerate", "map": {"Secret/db": " "}}]`:                   "has no text",
+	`[{"name": "regenerate", "map": {"Secret/db": "1", "secret/db": "2"}}]`: "given twice",
 	`{"wait": true}`: "not Argo CD's list",
 }
 

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -96,26 +97,39 @@ func (d Parameter) take(g Given, expand func(string) string) error {
 		}
 	}
 	for _, item := range written[d.shape()] {
-		value := item
+		var err error
 		if d.shape() == shapeMap {
-			value = g.Map[item]
+			err = d.takeEntry(item, g.Map[item], expand)
+		} else {
+			err = d.takeItem(item, expand)
 		}
-		if d.has(paths) {
-			if err := refuseRef(value); err != nil {
-				return err
-			}
-		}
-		switch {
-		case d.shape() == shapeMap:
-			value = item + "=" + escapeCommas(expand(value))
-		case d.has(paths):
-			value = expand(value)
-		}
-		if err := d.Set(value); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// takeItem sets a string, or adds to an array.
+func (d Parameter) takeItem(item string, expand func(string) string) error {
+	if !d.has(paths) {
+		return d.Set(item)
+	}
+	return cmp.Or(refuseRef(item), d.Set(expand(item)))
+}
+
+// takeEntry adds to a map.
+func (d Parameter) takeEntry(key, value string, expand func(string) string) error {
+	if entries, isRegenerate := d.Value.(*[]Regeneration); isRegenerate {
+		// No variable expands here: with the commit's, every commit would replace a password.
+		return addRegeneration(entries, key, value)
+	}
+	if d.has(paths) {
+		if err := refuseRef(value); err != nil {
+			return err
+		}
+	}
+	return d.Set(key + "=" + escapeCommas(expand(value)))
 }
 
 // refuseRef refuses a path such as $values/a.yaml, whose first part would otherwise expand to nothing.
