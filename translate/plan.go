@@ -37,12 +37,16 @@ type Options struct {
 	// adopted objects that were left. They are not translated, and may have no Text.
 	// It must be stored with the revision, since plain resources depend on it.
 	Earlier []manifest.Object
+	// EarlierRules is the Rules of the applied revision, or 0 if the plugin did not translate it.
+	EarlierRules int
+	// Revision is the revision's number.
+	Revision int
 	// Rendered is the event for which the revision was rendered: install, upgrade or rollback.
 	Rendered string
 	// Made is set for a repeated sync: a sync of the revision's own event has
 	// succeeded, so what its hooks leave behind is there.
 	Made bool
-	// Leftovers are the hook objects that failed syncs have made and left since the applied revision.
+	// Leftovers are the hook objects that earlier syncs of this revision have made.
 	Leftovers []manifest.Key
 	// Resumes is set for an install whose resources were applied already, so
 	// that only its post-install hooks are owed.
