@@ -46,7 +46,7 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("files", "On charts and files:", newRenderCommand(), newPlanCommand(), newMigrateCommand())
-	group("cluster", "On a cluster:", newStatusCommand(), newAdoptCommand(), newDoctorCommand())
+	group("cluster", "On a cluster:", newStatusCommand(), newAdoptCommand(), newRestoreCommand(), newDoctorCommand())
 	group("argo", "Run by Argo CD and its pods:", newGenerateCommand(), newParametersCommand(), newWatchCommand(), newSequenceCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,

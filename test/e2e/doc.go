@@ -13,8 +13,8 @@
 // failure, the last line of output names the folder that holds their logs.
 //
 //	E2E_ARGOCD  the version of Argo CD to install, such as 2.12.3 or 3.1.9
-//	E2E_TOOLS   a folder with kube-apiserver, kube-controller-manager, etcd,
-//	            redis-server, argocd and helm, instead of installing them
+//	E2E_TOOLS   a folder with kube-apiserver, kube-controller-manager, kubectl,
+//	            etcd, redis-server, argocd and helm, instead of installing them
 //	E2E_BINARY  the binary to test, instead of bin/argocd-helm-lifecycle
 //	E2E_KEEP    keep the logs after a success too
 //

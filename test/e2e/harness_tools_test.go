@@ -4,12 +4,13 @@ package e2e
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"argocd-helm-lifecycle/test/e2e/conda"
 )
 
 const (
@@ -20,13 +21,14 @@ const (
 // condaPackages pins the programs that the suite runs. E2E_ARGOCD names another Argo CD.
 var condaPackages = []string{
 	"kubernetes-server=1.34.3",
+	"kubernetes-client=1.34.3",
 	"etcd=3.4.16",
 	"redis-server=8.8.0",
 	"argocd-cli=" + strings.TrimPrefix(cmp.Or(os.Getenv("E2E_ARGOCD"), "3.4.3"), "v"),
 	"kubernetes-helm=3.19.0",
 }
 
-var programs = []string{"kube-apiserver", "kube-controller-manager", "etcd", "redis-server", "argocd", "helm"}
+var programs = []string{"kube-apiserver", "kube-controller-manager", "kubectl", "etcd", "redis-server", "argocd", "helm"}
 
 // toolbox says where the programs are.
 type toolbox struct {
@@ -55,7 +57,7 @@ func findTools() (toolbox, error) {
 	}
 	bin := os.Getenv("E2E_TOOLS")
 	if bin == "" {
-		bin, err = installTools(condaPackages, programs)
+		bin, err = conda.Install(condaPackages, programs)
 	} else {
 		bin, err = filepath.Abs(bin)
 	}
@@ -67,24 +69,4 @@ func findTools() (toolbox, error) {
 		return toolbox{}, fmt.Errorf("%s must hold %s: %w", bin, strings.Join(programs, ", "), err)
 	}
 	return tools, nil
-}
-
-// installTools keeps one environment for each set of pins.
-func installTools(packages, programs []string) (string, error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	pins := sha256.Sum256([]byte(strings.Join(packages, " ")))
-	prefix := filepath.Join(cache, productName, fmt.Sprintf("e2e-%x", pins[:4]))
-	tools := toolbox{bin: filepath.Join(prefix, "bin")}
-	if tools.has(programs) == nil {
-		return tools.bin, nil
-	}
-	fmt.Println("installing", strings.Join(packages, " "), "into", prefix)
-	args := append([]string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}, packages...)
-	if out, err := exec.Command("micromamba", args...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("install micromamba, or name a folder of programs in E2E_TOOLS: %w\n%s", err, out)
-	}
-	return tools.bin, nil
 }

@@ -144,15 +144,20 @@ func TestApplicationMadeAgain(t *testing.T) {
 
 func (r *release) replaceNamespace() {
 	r.t.Helper()
+	deleteNamespace(r.t, r.namespace)
+	r.createNamespace(r.namespace)
+}
+
+func deleteNamespace(t testing.TB, name string) {
+	t.Helper()
 	namespaces := shared.api.CoreV1().Namespaces()
-	must(r.t, namespaces.Delete(r.t.Context(), r.namespace, metav1.DeleteOptions{}))
-	eventually(r.t, func() error {
-		if _, err := namespaces.Get(r.t.Context(), r.namespace, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+	must(t, namespaces.Delete(t.Context(), name, metav1.DeleteOptions{}))
+	eventually(t, func() error {
+		if _, err := namespaces.Get(t.Context(), name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return errors.Join(errors.New("the namespace is still there"), err)
 		}
 		return nil
 	})
-	r.createNamespace(r.namespace)
 }
 
 func TestTwoSources(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"argocd-helm-lifecycle/test/e2e/conda"
 )
 
 // shared is the one cluster of the suite. A test that disturbs it does not
@@ -37,7 +39,8 @@ func runSuite(m *testing.M) (int, error) {
 		return 0, err
 	}
 	if flag.Lookup("test.bench").Value.String() != "" {
-		if benchTools.bin, err = installTools(benchPackages, []string{"helm", "time"}); err != nil {
+		benchTools.bin, err = conda.Install(benchPackages, []string{"helm", "time"})
+		if err != nil {
 			return 0, err
 		}
 	}
