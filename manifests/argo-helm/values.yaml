@@ -8,6 +8,20 @@ helmLifecycle:
   storeNamespace: helm-lifecycle
 
 configs:
+  cm:
+    # Argo CD 3 calls a CRD degraded while its cache still shows it being installed,
+    # which fails any sync of several waves. It has already waited for the CRD when
+    # it applied it, so only a refusal needs reporting.
+    resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition: |
+      if obj.metadata.deletionTimestamp ~= nil then
+        return {status = "Progressing", message = "CRD is terminating"}
+      end
+      for _, c in ipairs(obj.status and obj.status.conditions or {}) do
+        if c.type == "NamesAccepted" and c.status == "False" then
+          return {status = "Degraded", message = c.message}
+        end
+      end
+      return {status = "Healthy"}
   params:
     # Ends a sync whose workloads wait for a hook that failed. It applies to
     # every Application, so keep it above your longest sync.

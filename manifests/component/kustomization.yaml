@@ -12,6 +12,7 @@ configurations:
 patches:
   - path: repo-server.yaml
   - path: controller-settings.yaml
+  - path: argocd-cm.yaml
   - target: {kind: NetworkPolicy, name: argocd-repo-server-network-policy}
     path: metrics-ingress.yaml
   # store.yaml says why it only becomes a List here.

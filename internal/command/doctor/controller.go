@@ -73,3 +73,17 @@ func (i *installation) checkDeleteHooks(context.Context) Result {
 	}
 	return pass("the controller does not batch events")
 }
+
+// checkCRDHealth takes any rule of the operator's own, in either place where Argo CD reads one.
+func (i *installation) checkCRDHealth(context.Context) Result {
+	const key = "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition"
+	settings := i.configMaps[settingsMap]
+	switch {
+	case settings[key] != "", strings.Contains(settings["resource.customizations"], "apiextensions.k8s.io/CustomResourceDefinition"):
+		return pass("%s has a rule for the health of CRDs", settingsMap)
+	case i.knownBefore(crdHealthSince):
+		return pass("Argo CD %s does not judge the health of CRDs", i.version)
+	}
+	return fail("add the key of manifests/component/argocd-cm.yaml to "+settingsMap,
+		"Argo CD can take a new CRD for degraded, and so fail the first sync of a chart that has CRDs and hooks")
+}

@@ -69,6 +69,7 @@ func Run(ctx context.Context, s store.Store) ([]Result, error) {
 		{"projects", i.checkProjects},
 		{"sync-timeout", i.checkSyncTimeout},
 		{"delete-hooks", i.checkDeleteHooks},
+		{"crd-health", i.checkCRDHealth},
 	} {
 		result := check.run(ctx)
 		result.Check = check.name

@@ -63,10 +63,13 @@ func TestChecks(t *testing.T) {
 		teams     = `application.namespaces: "team-*, /^ops[0-9]$/"`
 		helm4     = `{name: HELM_LIFECYCLE_DEFAULT_PARAMETERS, value: "helm-version: 4"}`
 		noJobs    = `{metadata: {name: p}, spec: {namespaceResourceBlacklist: [{group: "*", kind: Job}]}},`
+		noSecrets = `{metadata: {name: p}, spec: {namespaceResourceBlacklist: [{group: "", kind: Secret}]}},`
+		recordAll = `{name: HELM_LIFECYCLE_DEFAULT_PARAMETERS, value: "helm-record: true"}`
 		coreAlone = `{metadata: {name: p, labels: {tier: low}}, spec: {namespaceResourceWhitelist: [{group: "", kind: "*"}]}},`
 		global    = `globalProjects: "[{projectName: g, labelSelector: {matchLabels: {tier: low}}}]"`
 	)
 	ours := app("argocd", "p", "helm-lifecycle")
+	recorded := app("argocd", "p", `helm-lifecycle, parameters: [{name: helm-record, string: "true"}]`)
 	for _, test := range []struct {
 		check, name string
 		setup       setup
@@ -81,6 +84,10 @@ func TestChecks(t *testing.T) {
 		{"sync-timeout", "2.14 candidate", setup{parameters: timeout, image: "argocd:v2.14.0-rc1"}, Passed, "1m0s"},
 		{"delete-hooks", "default of 2", setup{image: "argocd:v2.14.1"}, Passed, "does not batch"},
 		{"delete-hooks", "default of 3", setup{}, Failed, "batches"},
+		{"sync-timeout", "2.11", setup{parameters: timeout, image: "argocd:v2.11.0"}, Warning, "terminate-op"},
+		{"crd-health", "no rule on 3", setup{}, Failed, "argocd-cm.yaml"},
+		{"crd-health", "no rule on 2", setup{image: "argocd:v2.14.1"}, Passed, "does not judge"},
+		{"crd-health", "a rule", setup{settings: "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition: x"}, Passed, "has a rule"},
 
 		{"engine", "3 on 3.4", setup{}, Passed, "Helm 3"},
 		{"engine", "4 on 3.4", setup{sidecarEnv: helm4}, Warning, `helm-version: "3"`},
@@ -94,6 +101,9 @@ func TestChecks(t *testing.T) {
 		{"projects", "denied", setup{apps: ours, projects: noJobs}, Failed, "project p does not allow Job.batch"},
 		{"projects", "empty list", setup{apps: ours, projects: "{metadata: {name: p}, spec: {namespaceResourceWhitelist: []}}"}, Failed, "ConfigMap"},
 		{"projects", "not allowed", setup{apps: ours, projects: coreAlone}, Failed, "allow Job.batch, Role.rbac"},
+		{"projects", "no need of Secrets", setup{apps: ours, projects: noSecrets}, Passed, "in use: 1"},
+		{"projects", "Helm's record", setup{apps: recorded + ours, projects: noSecrets}, Failed, "allow Secret"},
+		{"projects", "Helm's record by default", setup{apps: ours, projects: noSecrets, sidecarEnv: recordAll}, Failed, "allow Secret"},
 		{"projects", "another plugin's", setup{apps: app("argocd", "p", "other"), projects: noJobs}, Passed, "in use: 0"},
 		{"projects", "a team's", setup{parameters: teams, apps: app("ops1", "p", "helm-lifecycle"), projects: noJobs}, Failed, "Job"},
 		{"projects", "another Argo CD's", setup{parameters: teams, apps: app("ops", "p", "helm-lifecycle"), projects: noJobs}, Passed, "in use: 0"},

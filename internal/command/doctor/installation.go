@@ -22,6 +22,7 @@ const (
 	watchName   = "helm-lifecycle-watch"
 	// parametersMap is the ConfigMap from which Argo CD's manifests fill its variables.
 	parametersMap = "argocd-cmd-params-cm"
+	settingsMap   = "argocd-cm"
 )
 
 // installation is Argo CD's workloads and settings, read once.

@@ -15,6 +15,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/plugin/application"
+	"argocd-helm-lifecycle/plugin/request"
 )
 
 // addedKinds are those of the objects that the plugin adds to a chart's own:
@@ -26,6 +27,9 @@ var addedKinds = []metav1.GroupKind{
 	{Group: "rbac.authorization.k8s.io", Kind: "Role"},
 	{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"},
 }
+
+// helmRecordKind is added where helm-record is set.
+var helmRecordKind = metav1.GroupKind{Kind: "Secret"}
 
 // project is the part of an AppProject that limits namespaced kinds.
 type project struct {
@@ -94,11 +98,29 @@ func (i *installation) kindsByProject(ctx context.Context) (map[string][]metav1.
 	needs := map[string][]metav1.GroupKind{}
 	for _, app := range apps {
 		ofThisArgoCD := app.Metadata.Namespace == i.client.Namespace || inNamespaces(others, app.Metadata.Namespace)
-		if ofThisArgoCD && app.UsesPlugin() {
-			needs[app.Project()] = slices.Clone(addedKinds)
+		if !ofThisArgoCD || !app.UsesPlugin() {
+			continue
+		}
+		project := app.Project()
+		if needs[project] == nil {
+			needs[project] = slices.Clone(addedKinds)
+		}
+		if slices.ContainsFunc(app.Sources(), i.keepsHelmRecord) && !slices.Contains(needs[project], helmRecordKind) {
+			needs[project] = append(needs[project], helmRecordKind)
 		}
 	}
 	return needs, err
+}
+
+// keepsHelmRecord passes over a parameter that cannot be read, which Argo CD reports on the Application.
+func (i *installation) keepsHelmRecord(source application.Source) bool {
+	parameters, _ := request.FleetDefaults(i.getenv(i.sidecar))
+	for _, declared := range parameters.Declare() {
+		if text := source.Parameter(declared.Name); text != "" {
+			_ = declared.Set(text)
+		}
+	}
+	return source.Ours() && parameters.HelmRecord
 }
 
 // inNamespaces mirrors IsNamespaceEnabled in Argo CD: a pattern is a glob, or a regular expression between slashes.
@@ -122,7 +144,7 @@ func (i *installation) projects(ctx context.Context) (map[string]project, error)
 		Name     string               `json:"projectName"`
 		Selector metav1.LabelSelector `json:"labelSelector"`
 	}
-	if err := yaml.Unmarshal([]byte(i.configMaps["argocd-cm"]["globalProjects"]), &globals); err != nil {
+	if err := yaml.Unmarshal([]byte(i.configMaps[settingsMap]["globalProjects"]), &globals); err != nil {
 		return nil, fmt.Errorf("globalProjects in argocd-cm: %w", err)
 	}
 	written := map[string]project{}

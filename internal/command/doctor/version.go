@@ -13,9 +13,9 @@ import (
 
 // The versions of Argo CD at which something that doctor checks changes.
 var (
-	oldestSupported  = semver.MustParse("2.12")
 	syncTimeoutSince = semver.MustParse("2.14")
 	batchingSince    = semver.MustParse("3.0")
+	crdHealthSince   = semver.MustParse("3.0")
 	helm4Since       = semver.MustParse("3.5")
 )
 
@@ -29,10 +29,9 @@ func argoVersion(w *workload, c *corev1.Container) *semver.Version {
 		if err != nil || !strings.Contains(text, ".") {
 			continue
 		}
-		release := semver.New(found.Major(), found.Minor(), found.Patch(), "", "")
 		// A lower number is that of a product which packages Argo CD.
-		if !release.LessThan(oldestSupported) {
-			return release
+		if found.Major() >= 2 {
+			return semver.New(found.Major(), found.Minor(), found.Patch(), "", "")
 		}
 	}
 	return nil
