@@ -40,6 +40,7 @@ func TestBackupAndRestore(t *testing.T) {
 	must(t, app.deploy())
 	app.wantRan("migrate")
 	app.wantLeft(installed, upgradedVault)
+	eventually(t, func() error { return doctorPasses("store") })
 
 	// The backup is now out of date, and must not undo the upgrade.
 	upgraded := app.snapshot()

@@ -38,7 +38,8 @@ func measure(b *testing.B, count int, commands ...command) []cost {
 			var stderr strings.Builder
 			cmd.Stderr = &stderr
 			start := time.Now()
-			if err := cmd.Run(); err != nil {
+			err := cmd.Run()
+			if err != nil {
 				b.Fatalf("%s: %v\n%s", spec.args, err, &stderr)
 			}
 			times[i] = append(times[i], time.Since(start).Seconds()*1000)
@@ -59,7 +60,7 @@ func quantile(values []float64, q float64) float64 {
 	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
 }
 
-// rounds returns how often to repeat a measurement. BENCH_ROUNDS=1 only shows that the benchmark works.
+// rounds returns how often to repeat a measurement. More rounds give a steadier median.
 func rounds(b *testing.B, usual int) int {
 	count, err := strconv.Atoi(cmp.Or(os.Getenv("BENCH_ROUNDS"), strconv.Itoa(usual)))
 	if err != nil || count < 1 {
@@ -68,30 +69,49 @@ func rounds(b *testing.B, usual int) int {
 	return count
 }
 
-// ratios reports figures by unit, and at the end their geometric means and their worst.
-type ratios map[string][]float64
-
-func (r ratios) report(b *testing.B, unit string, ratio float64) {
-	r[unit] = append(r[unit], ratio)
-	b.ReportMetric(ratio, unit)
+// table holds one row of figures for each chart. It is printed in the form that docs/performance.md has.
+type table struct {
+	columns []string
+	charts  []string
+	rows    [][]float64
 }
 
-func (r ratios) summarise(b *testing.B) {
-	once(b, "worst", func(b *testing.B) {
-		for unit, values := range r {
-			b.ReportMetric(slices.Max(values), unit)
+func (t *table) add(b *testing.B, chart string, row ...float64) {
+	t.charts, t.rows = append(t.charts, chart), append(t.rows, row)
+	for i, column := range t.columns {
+		b.ReportMetric(row[i], strings.NewReplacer(", ", "-", " ", "-", "`", "").Replace(column))
+	}
+}
+
+// print ends the table with each column's highest figure and its geometric mean.
+func (t *table) print() {
+	if len(t.rows) == 0 {
+		return
+	}
+	fmt.Printf("\n| Chart | %s |\n|---|%s\n", strings.Join(t.columns, " | "), strings.Repeat("--:|", len(t.columns)))
+	highest, mean := make([]float64, len(t.columns)), slices.Repeat([]float64{1}, len(t.columns))
+	for n, row := range t.rows {
+		printRow(t.charts[n], row)
+		for i, figure := range row {
+			highest[i] = max(highest[i], figure)
+			mean[i] *= math.Pow(figure, 1/float64(len(t.rows)))
 		}
-	})
-	once(b, "geometric-mean", func(b *testing.B) {
-		for unit, values := range r {
-			sum := 0.0
-			for _, value := range values {
-				sum += math.Log(value)
-			}
-			b.ReportMetric(math.Exp(sum/float64(len(values))), unit)
-			b.ReportMetric(float64(len(values)), "charts")
+	}
+	printRow("**highest**", highest)
+	printRow(fmt.Sprintf("**geometric mean of %d**", len(t.rows)), mean)
+	fmt.Println()
+}
+
+func printRow(name string, figures []float64) {
+	cells := []string{name}
+	for _, figure := range figures {
+		decimals := 2
+		if figure >= 10 {
+			decimals = 0
 		}
-	})
+		cells = append(cells, strconv.FormatFloat(figure, 'f', decimals, 64))
+	}
+	fmt.Printf("| %s |\n", strings.Join(cells, " | "))
 }
 
 // once runs a benchmark that does its own repeating and timing.
@@ -102,7 +122,7 @@ func once(b *testing.B, name string, run func(*testing.B)) {
 	})
 }
 
-// corpus returns the names of the charts under CHART_CORPUS.
+// corpus returns the names of the charts under CHART_CORPUS, or those of them that BENCH_CHARTS lists.
 func corpus(b *testing.B) (names []string) {
 	charts, _ := filepath.Glob(filepath.Join(os.Getenv("CHART_CORPUS"), "*", "Chart.yaml"))
 	if len(charts) == 0 {
@@ -111,7 +131,16 @@ func corpus(b *testing.B) (names []string) {
 	for _, chart := range charts {
 		names = append(names, filepath.Base(filepath.Dir(chart)))
 	}
-	return names
+	chosen := strings.Fields(strings.ReplaceAll(os.Getenv("BENCH_CHARTS"), ",", " "))
+	if len(chosen) == 0 {
+		return names
+	}
+	for _, name := range chosen {
+		if !slices.Contains(names, name) {
+			b.Fatalf("BENCH_CHARTS names %s, which is not under CHART_CORPUS", name)
+		}
+	}
+	return chosen
 }
 
 // corpusValues returns the text of NAME.values.yaml, which a chart may have beside its folder.

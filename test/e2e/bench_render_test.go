@@ -13,7 +13,7 @@ import (
 
 // BenchmarkRender times render with each engine, and generate of a stored revision, against the faster Helm.
 func BenchmarkRender(b *testing.B) {
-	all := ratios{}
+	all := table{columns: []string{"Helm, ms", "`render` 3", "`render` 4", "stored `generate`", "memory 3", "memory 4"}}
 	for _, name := range corpus(b) {
 		once(b, name, func(b *testing.B) {
 			values, valuesFile := corpusValues(b, name), filepath.Join(b.TempDir(), "values.yaml")
@@ -28,23 +28,20 @@ func BenchmarkRender(b *testing.B) {
 			}
 			chart := []string{releaseName, generate.dir, "--kube-version=1.34.3", "--values", valuesFile}
 			template := append([]string{"template", "--include-crds"}, chart...)
-			costs := measure(b, rounds(b, 15),
+			costs := measure(b, rounds(b, 5),
 				command{path: shared.tools.path("helm"), args: template},
 				command{path: benchTools.path("helm"), args: template},
 				renderCommand(append([]string{"--helm-version=3"}, chart...)...),
 				renderCommand(append([]string{"--helm-version=4"}, chart...)...),
 				generate)
 			helm := slices.MinFunc(costs[:2], func(a, b cost) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
-			b.ReportMetric(helm.milliseconds, "helm-ms")
-			b.ReportMetric(helm.mebibytes, "helm-MiB")
-			for engine, render := range map[string]cost{"3": costs[2], "4": costs[3]} {
-				all.report(b, "render"+engine+"/helm", render.milliseconds/helm.milliseconds)
-				all.report(b, "memory"+engine+"/helm", render.mebibytes/helm.mebibytes)
-			}
-			all.report(b, "stored/helm", costs[4].milliseconds/helm.milliseconds)
+			render3, render4, stored := costs[2], costs[3], costs[4]
+			all.add(b, name, helm.milliseconds,
+				render3.milliseconds/helm.milliseconds, render4.milliseconds/helm.milliseconds, stored.milliseconds/helm.milliseconds,
+				render3.mebibytes/helm.mebibytes, render4.mebibytes/helm.mebibytes)
 		})
 	}
-	all.summarise(b)
+	all.print()
 }
 
 func renderCommand(args ...string) command {
@@ -75,7 +72,7 @@ func BenchmarkScale(b *testing.B) {
 				must(b, writeFile(filepath.Join(dir, grow.file), text.String()))
 				commands = append(commands, renderCommand(dir))
 			}
-			costs := measure(b, rounds(b, 5), commands...)
+			costs := measure(b, rounds(b, 3), commands...)
 			b.ReportMetric(costs[1].milliseconds, "large-ms")
 			b.ReportMetric(costs[1].mebibytes, "large-MiB")
 			b.ReportMetric(costs[1].milliseconds/costs[0].milliseconds, "time-ratio")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,17 +14,24 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"argocd-helm-lifecycle/internal/kube"
+	argoapp "argocd-helm-lifecycle/plugin/application"
+	"argocd-helm-lifecycle/plugin/store"
 )
 
 const (
 	fleetNamespace = "fleet" // Argo CD's controller does not look here
 	fleetSize      = 5000
 	fleetDatabase  = 9
+	fleetSyncs     = 500
 )
 
-// BenchmarkWatch follows Applications of fifty resources each, with ten keys each in Redis.
+// BenchmarkWatch follows Applications of fifty resources each, with a state in the store and ten keys in Redis for each.
 func BenchmarkWatch(b *testing.B) {
 	cache := redis.NewClient(&redis.Options{Addr: shared.redisPort.address(), DB: fleetDatabase})
 	defer cache.Close()
@@ -32,16 +40,17 @@ func BenchmarkWatch(b *testing.B) {
 	shipped, err := shared.installedEnvironment(shared.repoServerPod, watchName)
 	must(b, err)
 	listen := newPort()
-	spec := shared.watchCommand(listen, "-n", fleetNamespace, "--catch-up-rate=500", "--redisdb", strconv.Itoa(fleetDatabase))
+	spec := shared.watchCommand(listen, "-n", fleetNamespace, "--store-namespace", fleetNamespace,
+		"--catch-up-rate=500", "--redisdb", strconv.Itoa(fleetDatabase))
 	spec.env = append([]string{"KUBECONFIG=" + shared.adminKubeconfig()}, shipped...)
 	watch, err := shared.serve("fleet-watch", spec, watchMetric(listen, "evictions_total", fleetSize))
 	must(b, err)
 	defer watch.kill()
-	time.Sleep(15 * time.Second) // for the first reading of the ledgers
+	time.Sleep(5 * time.Second) // for the catch-up to end
 
 	var latencies []float64
-	for n := range rounds(b, 500) {
-		latencies = append(latencies, timeEviction(b, cache, fmt.Sprint("app", n%fleetSize)))
+	for n := range fleetSyncs {
+		latencies = append(latencies, timeEviction(b, cache, fmt.Sprint("app", n)))
 		time.Sleep(50 * time.Millisecond)
 	}
 	b.ReportMetric(0, "ns/op")
@@ -59,23 +68,48 @@ func BenchmarkWatch(b *testing.B) {
 	}
 }
 
+// makeFleet keeps the fleet's store in the fleet's namespace, away from the suite's own watch.
 func makeFleet(b *testing.B, cache *redis.Client) {
 	must(b, shared.api.apply("", "{apiVersion: v1, kind: Namespace, metadata: {name: "+fleetNamespace+"}}"))
 	var resources strings.Builder
 	for n := range 50 {
 		fmt.Fprintf(&resources, "{group: apps, version: v1, kind: Deployment, namespace: shop, name: resource%d, status: Synced},", n)
 	}
-	for n := range fleetSize {
-		name := fmt.Sprint("app", n)
-		must(b, shared.api.apply(fleetNamespace, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s},
- spec: {source: {plugin: {name: helm-lifecycle}}, destination: {namespace: shop}},
- status: {resources: [%[2]s], operationState: {phase: Running, syncResult: {resources: [%[2]s]}}}}`, name, &resources)))
-		keys := []string{cacheKey(name, "shop"), "manifests"}
-		for other := range 9 {
-			keys = append(keys, fmt.Sprintf("app|resources-tree|%s|%d", name, other), "tree")
-		}
-		must(b, cache.MSet(b.Context(), keys).Err())
+	model, err := decodeObjects(fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application,
+ spec: {source: {plugin: {name: helm-lifecycle}}, destination: {name: in-cluster, namespace: shop}},
+ status: {resources: [%[1]s], operationState: {phase: Running, syncResult: {resources: [%[1]s]}}}}`, &resources))
+	must(b, err)
+	const workers = 8
+	var group errgroup.Group
+	for worker := range workers {
+		client, err := kube.New(shared.api.config, fleetNamespace) // Each has its own rate limit.
+		must(b, err)
+		group.Go(func() error {
+			for n := worker; n < fleetSize; n += workers {
+				app := model[0].DeepCopy()
+				app.SetName(fmt.Sprint("app", n))
+				if err := addToFleet(b.Context(), app, store.Store{Client: client, Namespace: fleetNamespace}, cache); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	}
+	must(b, group.Wait())
+}
+
+func addToFleet(ctx context.Context, app *unstructured.Unstructured, s store.Store, cache *redis.Client) error {
+	name := app.GetName()
+	keys := []string{cacheKey(name, "shop"), "manifests"}
+	for other := range 9 {
+		keys = append(keys, fmt.Sprintf("app|resources-tree|%s|%d", name, other), "tree")
+	}
+	var made argoapp.Application
+	if err := s.Client.Create(ctx, kube.Ref{Resource: kube.Applications, Namespace: fleetNamespace}, app, &made); err != nil {
+		return err
+	}
+	_, err := s.Update(ctx, s.ReleaseOf(&made, name), true, func(state *store.State) { state.Ledger = state.Ledger.Observe(made.Status(name)) })
+	return errors.Join(err, cache.MSet(ctx, keys).Err())
 }
 
 // timeEviction starts its clock before the API server is told that the sync has finished.
