@@ -59,13 +59,27 @@ Paths are looked for in the working directory, and then as an Application names 
 
 func (r *rendering) objects(offline *plugin.Offline) ([]manifest.Object, error) {
 	if r.raw {
-		return offline.Render(r.revision, r.event)
+		objects, err := offline.Render(r.revision, r.event)
+		return hooksLast(objects), err
 	}
 	plan, err := offline.Plan(r.revision, r.event)
 	if err != nil {
 		return nil, err
 	}
 	return plan.Objects()
+}
+
+// hooksLast gives the order of `helm template`, so that the two can be compared with diff.
+func hooksLast(objects []manifest.Object) []manifest.Object {
+	var resources, hooks []manifest.Object
+	for _, o := range objects {
+		if hook.Events(o) == nil {
+			resources = append(resources, o)
+		} else {
+			hooks = append(hooks, o)
+		}
+	}
+	return append(resources, hooks...)
 }
 
 func (r *rendering) shown(objects []manifest.Object) ([]manifest.Object, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -12,6 +13,9 @@ import (
 
 // UTF8 reads a text file as editors save it: with a byte-order mark, or as UTF-16.
 func UTF8(data []byte) []byte {
+	if len(data) == 0 || data[0] < utf8.RuneSelf {
+		return data // no mark starts with ASCII, and megabytes of CRDs need no copy
+	}
 	// Neither decoder fails: they put U+FFFD for what is not valid.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text
@@ -29,16 +33,37 @@ func Split(text string) []string {
 	return documents
 }
 
+// SplitFile is Split for a file that Helm passes on as it is, in which a whole document may be indented.
+func SplitFile(text string) []string {
+	var documents []string
+	for part := range strings.SplitSeq(strings.TrimPrefix(text, "---"), "\n---") {
+		if document := strings.TrimLeft(strings.TrimRight(part, " \t\r\n"), "\r\n"); document != "" {
+			documents = append(documents, document+"\n")
+		}
+	}
+	return documents
+}
+
 type head struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string `yaml:"kind"`
-	Metadata   struct {
-		Name         string            `yaml:"name"`
-		GenerateName string            `yaml:"generateName"`
-		Namespace    string            `yaml:"namespace"`
-		Annotations  map[string]string `yaml:"annotations"`
-	} `yaml:"metadata"`
-	Items isSequence `yaml:"items"`
+	APIVersion string         `yaml:"apiVersion"`
+	Kind       string         `yaml:"kind"`
+	Metadata   last[metadata] `yaml:"metadata"`
+	Items      isSequence     `yaml:"items"`
+}
+
+type metadata struct {
+	Name         string                  `yaml:"name"`
+	GenerateName string                  `yaml:"generateName"`
+	Namespace    string                  `yaml:"namespace"`
+	Annotations  last[map[string]string] `yaml:"annotations"`
+}
+
+// last takes the last of two equal keys, as Helm and Argo CD do. The library would merge them.
+type last[T any] struct{ value T }
+
+func (l *last[T]) UnmarshalYAML(unmarshal func(any) error) error {
+	*l = last[T]{}
+	return unmarshal(&l.value)
 }
 
 type isSequence bool
@@ -52,13 +77,10 @@ func (s *isSequence) UnmarshalYAML(unmarshal func(any) error) error {
 // Parse checks a document's syntax and reads its identity. It returns nil for
 // a document of comments alone.
 func Parse(source, text string) (*Object, error) {
-	if strings.Contains(text, " &") && strings.Contains(text, "*") {
-		// Only decoding expands aliases, which is where the library bounds them.
-		if err := yaml.Unmarshal([]byte(text), new(any)); err != nil {
-			return nil, syntaxError(source, err)
-		}
+	if isSimple(text) {
+		return Skim(source, text)
 	}
-	return parseHead(source, text, text)
+	return parseWhole(source, text)
 }
 
 // Skim is Parse for text that no template produced, such as megabytes of CRDs.
@@ -70,7 +92,17 @@ func Skim(source, text string) (*Object, error) {
 			return o, nil
 		}
 	}
-	return Parse(source, text)
+	return parseWhole(source, text)
+}
+
+func parseWhole(source, text string) (*Object, error) {
+	if strings.Contains(text, " &") && strings.Contains(text, "*") {
+		// Only decoding expands aliases, which is where the library bounds them.
+		if err := yaml.Unmarshal([]byte(text), new(any)); err != nil {
+			return nil, syntaxError(source, err)
+		}
+	}
+	return parseHead(source, text, text)
 }
 
 func parseHead(source, text, brief string) (*Object, error) {
@@ -84,11 +116,12 @@ func parseHead(source, text, brief string) (*Object, error) {
 	if h.Kind == "" || h.APIVersion == "" {
 		return nil, fmt.Errorf("%s gives a document with no kind or no apiVersion; every document must be a Kubernetes object", source)
 	}
-	emptyList := strings.HasSuffix(h.Kind, "List") && h.Metadata.Name == ""
+	meta := h.Metadata.value
+	emptyList := strings.HasSuffix(h.Kind, "List") && meta.Name == ""
 	return &Object{
 		Source: source, APIVersion: h.APIVersion, Kind: h.Kind,
-		Name: h.Metadata.Name, GenerateName: h.Metadata.GenerateName, Namespace: h.Metadata.Namespace,
-		Annotations: h.Metadata.Annotations,
+		Name: meta.Name, GenerateName: meta.GenerateName, Namespace: meta.Namespace,
+		Annotations: meta.Annotations.value,
 		IsList:      bool(h.Items) || emptyList,
 		Text:        text,
 	}, nil

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -118,10 +117,7 @@ func (h hasher) chart(c helm.Chart, chosen func(name string) bool) {
 	slices.SortStableFunc(files, func(a, b *file) int { return strings.Compare(a.Name, b.Name) })
 	h.files(files)
 	subcharts := c.Subcharts()
-	slices.SortFunc(subcharts, func(a, b helm.Chart) int {
-		first, second := a.Metadata(), b.Metadata()
-		return cmp.Or(strings.Compare(first.Name, second.Name), strings.Compare(first.Version, second.Version))
-	})
+	slices.SortFunc(subcharts, byNameAndVersion)
 	h.value(len(subcharts))
 	for _, subchart := range subcharts {
 		h.chart(subchart, chosen)

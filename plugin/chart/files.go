@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"argocd-helm-lifecycle/internal/helm"
 	"argocd-helm-lifecycle/internal/postrender"
@@ -71,7 +73,22 @@ func (r *reader) regular(name, target string, info fs.FileInfo) ([]byte, error) 
 	if err := r.count(name, info.Size()); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(target)
+	return readSized(target, info.Size())
+}
+
+// readSized is os.ReadFile in less than half the system calls, for a file whose size is known.
+// Without O_NONBLOCK, package os would set that flag and take it back.
+func readSized(name string, size int64) ([]byte, error) {
+	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data := make([]byte, size)
+	if _, err := io.ReadFull(f, data); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return data, nil
 }
 
 // chart reads a chart's folder or archive. It mirrors loader.LoadDir of Helm
@@ -115,7 +132,8 @@ func (r *reader) walk(dir, prefix string, ignore helm.Ignore, depth int) ([]*fil
 	for _, entry := range entries {
 		name, target := path.Join(prefix, entry.Name()), filepath.Join(dir, entry.Name())
 		info, err := entry.Info()
-		if err == nil && info.Mode()&fs.ModeSymlink != 0 && !ignore(name, info) {
+		isLink := entry.Type() == fs.ModeSymlink
+		if err == nil && isLink && !ignore(name, info) {
 			target, info, err = r.stat(target)
 		}
 		if err != nil {

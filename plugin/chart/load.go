@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,7 +91,23 @@ func (s *Source) parse(files []*file) (helm.Chart, error) {
 	if err != nil {
 		return nil, errors.New("loading the chart: " + manifest.WithoutInput(err))
 	}
+	sortSubcharts(parsed)
 	return parsed, nil
+}
+
+// sortSubcharts settles the order that Helm's loader leaves to a Go map, so that two renders agree.
+func sortSubcharts(c helm.Chart) {
+	subcharts := c.Subcharts()
+	slices.SortFunc(subcharts, byNameAndVersion)
+	c.SetSubcharts(subcharts)
+	for _, subchart := range subcharts {
+		sortSubcharts(subchart)
+	}
+}
+
+func byNameAndVersion(a, b helm.Chart) int {
+	first, second := a.Metadata(), b.Metadata()
+	return cmp.Or(strings.Compare(first.Name, second.Name), strings.Compare(first.Version, second.Version))
 }
 
 // hookTemplateName places a hook file among the chart's templates, whatever folder it came from.

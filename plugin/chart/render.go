@@ -150,7 +150,7 @@ func (c *Chart) crds() ([]manifest.Object, error) {
 	}
 	var objects []manifest.Object
 	for _, crd := range c.helm.CRDs() {
-		for _, text := range manifest.Split(string(manifest.UTF8(crd.Data))) {
+		for _, text := range manifest.SplitFile(string(manifest.UTF8(crd.Data))) {
 			o, err := manifest.Skim(crd.Name, text)
 			if err != nil {
 				return nil, err
@@ -161,7 +161,6 @@ func (c *Chart) crds() ([]manifest.Object, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(objects, func(a, b manifest.Object) int { return strings.Compare(a.Source, b.Source) })
 	return objects, nil
 }
 

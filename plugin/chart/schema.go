@@ -50,14 +50,18 @@ func fileReference(node any, base *url.URL) (found string) {
 	}
 	eachChild(node, func(key string, child any) {
 		text, _ := child.(string)
-		if key == "$ref" || key == "$dynamicRef" || key == "$recursiveRef" || key == "$schema" {
-			if target, err := base.Parse(text); err == nil && target.Scheme == "file" && target.Path != base.Path {
-				found = text
-			}
+		isReference := key == "$ref" || key == "$dynamicRef" || key == "$recursiveRef" || key == "$schema"
+		if isReference && namesOtherFile(text, base) {
+			found = text
 		}
 		if found == "" {
 			found = fileReference(child, base)
 		}
 	})
 	return found
+}
+
+func namesOtherFile(reference string, base *url.URL) bool {
+	target, err := base.Parse(reference)
+	return err == nil && target.Scheme == "file" && target.Path != base.Path
 }

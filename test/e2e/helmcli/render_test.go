@@ -203,6 +203,10 @@ func TestBuiltInObjectsAreHelms(t *testing.T) {
   helm: {{ regexFind "[^+]*" .Capabilities.HelmVersion.Version }}, time: "{{ dateInZone "15:04" 0 "Asia/Kolkata" }}",
   files: [{{ toJson .Files }}, {{ .Files.Lines "files/lines.txt" | toJson }}, {{ (.Files.Glob "files/*").AsSecrets | quote }}, {{ empty (.Files.Glob "none") }}]}`,
 		"templates/old-hook.yaml":   "{apiVersion: v1, kind: Dropped, metadata: {name: a, annotations: {helm.sh/hook: crd-install}}}",
+		"templates/twice.yaml":      "{apiVersion: v1, kind: Alpha, metadata: {name: a, annotations: {helm.sh/hook: test}, annotations: {a: b}}}",
+		"templates/hook.yaml":       "{apiVersion: v1, kind: Namespace, metadata: {name: a, annotations: {helm.sh/hook: test}}}",
+		"crds/indented.yaml":        "--- # note\r\n  apiVersion: v1\r\n  kind: Own\r\n---\n\n apiVersion: v1\n kind: Own",
+		"charts/b/crds/b.json":      `{"apiVersion": "v1", "kind": "Child"}`,
 		"charts/b/Chart.yaml":       "{apiVersion: v2, name: b, version: 1.0.0}",
 		"charts/b/templates/b.yaml": `{{ $_ := set .Values.global.a.b "c" 2 }}`,
 	})
