@@ -15,7 +15,7 @@ const (
 	argoHook    = hook.ArgoPhasesAnnotation
 	argoPolicy  = hook.ArgoPolicyAnnotation
 	argoWave    = "argocd.argoproj.io/sync-wave"
-	argoSync    = "argocd.argoproj.io/sync-options"
+	argoSync    = hook.ArgoOptionsAnnotation
 	argoCompare = "argocd.argoproj.io/compare-options"
 
 	skip Phase = "Skip"
@@ -44,24 +44,30 @@ func (p *Plan) Objects() ([]manifest.Object, error) {
 		if item.Shared {
 			continue
 		}
-		o, annotations := item.Object, item.annotations()
-		var err error
-		if item.Role == HelmHook {
-			if o, err = o.QuoteMetadata(); err != nil {
-				return nil, err
-			}
-		}
-		if item.Name != o.Name || item.dropTTL || item.Held {
-			if o, err = o.Edit(item.rewrite); err != nil {
-				return nil, err
-			}
-		}
-		if o, err = o.WithAnnotations(annotations); err != nil {
+		o, err := item.translated()
+		if err != nil {
 			return nil, err
 		}
 		objects = append(objects, o)
 	}
 	return objects, nil
+}
+
+func (i *Item) translated() (o manifest.Object, err error) {
+	o = i.Object
+	if i.Role == HelmHook {
+		o, err = o.QuoteMetadata()
+		if err != nil {
+			return o, err
+		}
+	}
+	if i.Name != o.Name || i.dropTTL || i.Held {
+		o, err = o.Edit(i.rewrite)
+		if err != nil {
+			return o, err
+		}
+	}
+	return o.WithAnnotations(i.annotations())
 }
 
 func (i *Item) rewrite(fields manifest.Fields) error {
@@ -82,7 +88,7 @@ func (i *Item) rewrite(fields manifest.Fields) error {
 func (i *Item) annotations() map[string]string {
 	annotations := map[string]string{}
 	maps.Copy(annotations, i.Object.Annotations)
-	// Argo CD would still act on Helm's.
+	// Helm's hook annotations must go, since Argo CD would act on them too.
 	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, manifest.HookPrefix) })
 	wasHook := i.hook.Events != nil
 	if wasHook {
@@ -108,8 +114,8 @@ func (i *Item) annotations() map[string]string {
 	if i.Permanent || i.Stays {
 		addOption(annotations, argoSync, "Delete=false")
 	}
-	if i.serverSide {
-		addOption(annotations, argoSync, "ServerSideApply=true")
+	for _, option := range i.syncOptions {
+		addOption(annotations, argoSync, option)
 	}
 	if i.Held {
 		annotations[protocol.HeldAnnotation] = i.run.String()
@@ -119,13 +125,7 @@ func (i *Item) annotations() map[string]string {
 
 // addOption adds to a comma-separated annotation. An option that the chart set itself stands.
 func addOption(annotations map[string]string, key, option string) {
-	name, _, _ := strings.Cut(option, "=")
-	switch given := strings.TrimSpace(annotations[key]); {
-	case given == "":
-		annotations[key] = option
-	case !slices.ContainsFunc(hook.Split(given), func(o string) bool { return o == name || strings.HasPrefix(o, name+"=") }):
-		annotations[key] = given + "," + option
-	}
+	annotations[key] = hook.WithOption(annotations[key], option)
 }
 
 // String returns the value of Argo CD's annotation.

@@ -13,22 +13,35 @@ import (
 func (p *Plan) moveClaimsToUsers() error {
 	for _, claim := range p.withRole(HelmHook) {
 		here, syncs := claim.Position()
-		if !syncs || !claim.Object.Is("", "PersistentVolumeClaim") {
+		if !syncs || !isClaim(claim.Object) {
 			continue
 		}
-		users := p.positions(func(i *Item) bool {
-			return p.key(i).Namespace == p.key(claim).Namespace && usesClaim(i.Object, claim.Name)
-		})
+		users := p.positions(func(i *Item) bool { return p.mounts(i, claim) })
 		if len(users) == 0 {
 			users = p.positions(func(*Item) bool { return true })
 			users = users[len(users)-1:]
 		}
-		if there := users[0]; there.Compare(here) > 0 {
+		there := users[0]
+		if there.Compare(here) > 0 {
 			claim.Phases, claim.Wave = []Phase{there.Phase}, there.Wave
 			claim.note("created with its first user, since it may bind only then")
 		}
 	}
 	return nil
+}
+
+func isClaim(o manifest.Object) bool { return o.Is("", "PersistentVolumeClaim") }
+
+func (p *Plan) mounts(user, claim *Item) bool {
+	return p.key(user).Namespace == p.key(claim).Namespace && usesClaim(user.Object, claim.Name)
+}
+
+// holdsData reports whether a hook is a claim that Helm leaves and a resource mounts.
+func (p *Plan) holdsData(h *Item) bool {
+	if !isClaim(h.Object) || !h.lasts() {
+		return false
+	}
+	return slices.ContainsFunc(p.withRole(Resource), func(i *Item) bool { return p.mounts(i, h) })
 }
 
 func usesClaim(o manifest.Object, name string) bool {

@@ -30,69 +30,97 @@ func (i *Item) everTakesPart(stage Stage) bool {
 	return i.takesPart(stage, install) || i.takesPart(stage, upgrade) || i.takesPart(stage, rollback)
 }
 
-// classify sorts objects into resources, Argo CD's hooks and Helm's.
-func (p *Plan) classify(objects []manifest.Object) {
-	for _, o := range objects {
-		item := &Item{Object: o, Name: o.Name, Role: Resource, Stage: Resources, Wave: argoWaveOf(o)}
-		h, isHook := hook.Parse(o)
-		phases := argoPhasesOf(o)
-		switch {
-		case isHook && slices.Equal(phases, []Phase{skip}):
-			p.skip(o, "it is marked Skip for Argo CD")
-		case isHook && h.Dropped():
-			p.skip(o, "Helm drops a hook that names an unknown event")
-		case isHook:
-			item.Role, item.hook, item.Wave = HelmHook, h, 0
-			p.hooks = append(p.hooks, item)
-		case phases != nil:
-			item.Role, item.Phases = ArgoHook, phases
-			fallthrough
-		default:
-			p.Items = append(p.Items, item)
+// inSync reports whether Helm would create the hook before or after the resources of an event.
+func (i *Item) inSync(event string) bool { return i.takesPart(Pre, event) || i.takesPart(Post, event) }
+
+// classify sorts a chart's documents into resources, Argo CD's hooks and Helm's.
+func (p *Plan) classify(documents []manifest.Object) error {
+	for _, document := range documents {
+		objects, err := manifest.Flatten([]manifest.Object{document})
+		if err != nil {
+			return err
+		}
+		// helm uninstall reads keep from the document, so it holds for all of a List.
+		keptList := document.IsList && hook.Kept(document) && !p.firstRules()
+		for _, o := range objects {
+			p.add(&Item{Object: o, Name: o.Name, Role: Resource, Stage: Resources, Wave: argoWaveOf(o), Stays: keptList})
 		}
 	}
 	// This mirrors hookByWeight, whose ties keep the order of kinds.
 	slices.SortStableFunc(p.hooks, func(a, b *Item) int {
 		return cmp.Or(cmp.Compare(a.hook.Weight, b.hook.Weight), strings.Compare(a.Name, b.Name))
 	})
+	for n, h := range p.hooks {
+		h.rank = n
+	}
+	return nil
+}
+
+func (p *Plan) add(item *Item) {
+	h, isHook := hook.Parse(item.Object)
+	phases := argoPhasesOf(item.Object)
+	switch {
+	case isHook && slices.Equal(phases, []Phase{skip}):
+		p.skip(item.Object, "it is marked Skip for Argo CD")
+	case isHook && h.Dropped():
+		p.skip(item.Object, "Helm drops a hook that names an unknown event")
+	case isHook:
+		item.Role, item.hook, item.Wave = HelmHook, h, 0
+		p.hooks = append(p.hooks, item)
+	case phases != nil:
+		item.Role, item.Phases = ArgoHook, phases
+		p.Items = append(p.Items, item)
+	default:
+		p.Items = append(p.Items, item)
+	}
 }
 
 func (p *Plan) skip(o manifest.Object, reason string) {
 	p.Skipped = append(p.Skipped, Skipped{o, reason})
 }
 
-// selectHooks gives each hook an item in every stage that it takes part in.
-func (p *Plan) selectHooks() error {
-	event := p.Options.Event
-	selected := map[*Item]bool{}
-	for _, stage := range []Stage{Pre, Post, Test, PreDelete, PostDelete} {
-		runsTests := p.Options.Tests && event != Delete
+// hooksOf returns a new item for each time that Helm would create a hook in a sync of an event, in Helm's order.
+func (p *Plan) hooksOf(event string, stages ...Stage) (items []*Item) {
+	runsTests := p.Options.Tests && event != Delete
+	for _, stage := range stages {
 		if stage == Test && !runsTests {
 			continue
 		}
 		for _, h := range p.hooks {
-			if h.takesPart(stage, event) && !p.doneAlready(h, stage) {
+			if h.takesPart(stage, event) {
 				item := *h
-				item.Stage, selected[h] = stage, true
-				p.Items = append(p.Items, &item)
+				item.Stage = stage
+				items = append(items, &item)
 			}
 		}
 	}
+	return items
+}
+
+// selectHooks gives each hook an item in every stage that it takes part in.
+func (p *Plan) selectHooks() error {
+	selected := map[int]bool{}
+	for _, i := range p.hooksOf(p.Options.Event, Pre, Post, Test, PreDelete, PostDelete) {
+		selected[i.rank] = true
+		if p.doneAlready(i) {
+			p.skip(i.Object, "an earlier sync of this install has run it")
+		} else {
+			p.Items = append(p.Items, i)
+		}
+	}
 	for _, h := range p.hooks {
-		switch {
-		case selected[h]:
-		case h.takesPart(Pre, event):
-			p.skip(h.Object, "an earlier sync of this install has run it")
-		default:
+		if !selected[h.rank] {
 			p.skip(h.Object, "it is for "+strings.Join(h.hook.Events, ", "))
 		}
 	}
 	return nil
 }
 
-// doneAlready reports whether an install that resumes is past the hook. What
-// the earlier sync deleted at its end is made again, since a post hook may need it.
-func (p *Plan) doneAlready(h *Item, stage Stage) bool {
-	temporary := !h.Runs() && h.hook.Has(hook.Succeeded)
-	return p.Options.Resumes && stage == Pre && !temporary
+// doneAlready reports whether an install that resumes is past the hook. Helm's
+// second try would be an upgrade, so a hook that is also for upgrades runs again.
+// What the earlier sync deleted at its end is made again, since a later hook may need it.
+func (p *Plan) doneAlready(i *Item) bool {
+	temporary := !i.Runs() && !i.lasts()
+	installOnly := i.Stage == Pre && !i.takesPart(Pre, upgrade)
+	return p.Options.Resumes && installOnly && !temporary
 }

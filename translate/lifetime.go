@@ -1,11 +1,12 @@
 package translate
 
 import (
-	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
 	"argocd-helm-lifecycle/internal/hook"
+	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
 )
 
@@ -23,68 +24,116 @@ type runSpec struct {
 	TTL         *int64 `json:"ttlSecondsAfterFinished"`
 	Completions *int64 `json:"completions"`
 	NodeName    string `json:"nodeName"`
+	Suspend     bool   `json:"suspend"`
 }
 
-// makeDefinitionsPermanent turns hook CRDs and Namespaces into resources.
-// Every Argo CD policy can delete a hook, and all that it contains with it.
-func (p *Plan) makeDefinitionsPermanent() error {
-	p.hooks = slices.DeleteFunc(p.hooks, func(h *Item) bool {
-		lastingNamespace := h.Object.Is("", "Namespace") && !h.hook.Has(hook.Succeeded)
-		definition := h.Object.Is("apiextensions.k8s.io", "CustomResourceDefinition") || lastingNamespace
-		unusedTest := slices.Equal(h.hook.Events, []string{"test"}) && !p.Options.Tests
-		if !definition || unusedTest {
-			return false
-		}
-		h.Role, h.Permanent, h.early = Resource, true, true
-		h.note("a hook in the chart, but no delete policy may remove it")
-		if twin := slices.IndexFunc(p.Items, func(i *Item) bool { return p.key(i) == p.key(h) }); twin >= 0 {
-			p.Items[twin].Permanent, p.Items[twin].early = true, true
-		} else {
-			p.Items = append(p.Items, h)
-		}
-		return true
-	})
-	return nil
+func readRunSpec(o manifest.Object) (runSpec, error) {
+	var object struct {
+		Spec runSpec `json:"spec"`
+	}
+	if yaml.Unmarshal([]byte(o.Text), &object) != nil {
+		return runSpec{}, o.Errorf("its parallelism, completions, activeDeadlineSeconds and ttlSecondsAfterFinished must be whole numbers, with no quotes")
+	}
+	return object.Spec, nil
 }
 
+// lasts reports whether Helm leaves a hook in place once it has succeeded.
+func (i *Item) lasts() bool { return !i.hook.Has(hook.Succeeded) }
+
+// mapDeletePolicies gives each hook the policies under which Argo CD deletes it when Helm would.
 func (p *Plan) mapDeletePolicies() error {
 	for _, i := range p.withRole(HelmHook) {
-		succeeded := i.hook.Has(hook.Succeeded)
-		if !i.Runs() {
-			// It cannot fail, so Helm counts it as succeeded when a later hook
-			// does. With no policy at all, Argo CD assumes BeforeHookCreation.
-			i.Cleanup = Cleanup{BeforeCreation: i.hook.Has(hook.BeforeCreation) || !succeeded, OnSuccess: succeeded, OnFailure: succeeded}
-			// What post-delete needs is made again then, and Argo CD 2 fails if it is there.
-			i.Stays = !succeeded && !hook.IsWorkload(i.Object) && !i.takesPart(PostDelete, Delete)
-			continue
+		if i.Runs() {
+			if err := i.mapRunPolicies(); err != nil {
+				return err
+			}
+		} else {
+			// It cannot fail, so Helm counts it as succeeded when a later hook does.
+			// Argo CD has no policy that never deletes: see leaveWhatExists.
+			i.Cleanup = Cleanup{BeforeCreation: i.hook.Has(hook.BeforeCreation) || i.lasts(), OnSuccess: !i.lasts(), OnFailure: !i.lasts()}
+			i.Stays = i.Stays || hook.OutlivesRelease(i.Object)
 		}
-		var object struct {
-			Spec runSpec `json:"spec"`
+		// After a failure Argo CD also deletes the hooks that it never reached, and so whatever has their name.
+		_, existed := p.earlierObject(i)
+		holdsSomething := existed && !i.Runs()
+		if holdsSomething || p.wasResource(i) {
+			i.Cleanup.OnFailure = false
 		}
-		if yaml.Unmarshal([]byte(i.Object.Text), &object) != nil {
-			return i.Object.Errorf("its parallelism, completions, activeDeadlineSeconds and ttlSecondsAfterFinished must be whole numbers, with no quotes")
-		}
-		i.run = object.Spec
-		i.dropTTL = i.run.TTL != nil && *i.run.TTL < shortTTL
-		if i.dropTTL {
-			i.note("its short TTL becomes deletion on success")
-		}
-		// A leftover Job cannot be applied over, so it would block every later sync.
-		i.Cleanup = Cleanup{BeforeCreation: true, OnSuccess: succeeded || i.dropTTL, OnFailure: i.hook.Has(hook.Failed)}
 	}
 	return nil
 }
 
-// protect keeps what Helm would keep, and lets large objects be applied.
+func (i *Item) mapRunPolicies() (err error) {
+	i.run, err = readRunSpec(i.Object)
+	if err != nil {
+		return err
+	}
+	i.dropTTL = i.run.TTL != nil && *i.run.TTL < shortTTL
+	if i.dropTTL {
+		i.note("its short TTL becomes deletion on success")
+	}
+	// A leftover Job cannot be applied over, so it would block every later sync.
+	i.Cleanup = Cleanup{BeforeCreation: true, OnSuccess: !i.lasts() || i.dropTTL, OnFailure: i.hook.Has(hook.Failed)}
+	return nil
+}
+
+// expiringJob reports whether an object is a Job that starts at once and is deleted by its TTL.
+func expiringJob(o manifest.Object) bool {
+	if !o.Is("batch", "Job") || !strings.Contains(o.Text, "ttlSecondsAfterFinished") {
+		return false
+	}
+	spec, err := readRunSpec(o)
+	return err == nil && spec.TTL != nil && !spec.Suspend
+}
+
+func (p *Plan) findExpiringJobs() error {
+	for _, i := range p.withRole(Resource) {
+		i.expires = !p.firstRules() && expiringJob(i.Object)
+	}
+	return nil
+}
+
+// runExpiringJobsOnce makes a plain Job with a TTL a hook in its own wave, until
+// the revision is deployed. As a resource, self-heal would start it after each expiry.
+func (p *Plan) runExpiringJobsOnce() error {
+	for _, i := range p.where(func(i *Item) bool { return i.expires }) {
+		i.Phases = []Phase{SyncPhase}
+		i.note("a hook, so that it runs once for each revision")
+		if err := i.mapRunPolicies(); err != nil {
+			return err
+		}
+		if p.Options.Made {
+			i.Shared = true
+			p.skip(i.Object, "it has run for this revision")
+		}
+	}
+	return nil
+}
+
+// protect keeps what Helm would keep.
 func (p *Plan) protect() error {
 	for _, i := range p.Items {
-		switch keep := hook.Kept(i.Object); i.Role {
-		case Resource:
+		keep := hook.Kept(i.Object)
+		if i.Role == Resource && !i.expires {
 			i.Permanent = i.Permanent || keep || i.Object.FromCRDs
-		case HelmHook:
+		} else if i.Role != ArgoHook {
 			i.Stays = i.Stays || keep
 		}
-		i.serverSide = oversized(i.Object.Text)
+	}
+	return nil
+}
+
+// helpApply adds the options without which Argo CD refuses an object that Helm accepts.
+func (p *Plan) helpApply() error {
+	for _, i := range p.Items {
+		if oversized(i.Object.Text) {
+			i.syncOptions = append(i.syncOptions, "ServerSideApply=true")
+		}
+		// Helm checks a hook's kind only when its turn comes, and by then a Job or an operator may have defined it.
+		mayBeCustom := strings.Contains(manifest.Group(i.Object.APIVersion), ".") && !inert(i.Object)
+		if i.Role == HelmHook && mayBeCustom {
+			i.syncOptions = append(i.syncOptions, "SkipDryRunOnMissingResource=true")
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -48,14 +49,16 @@ func (p *Plan) separateRuns() error {
 	}
 	hooks := p.withRole(HelmHook)
 	// The last run of a sync keeps the name, as it is the one that Helm leaves.
-	rank := map[Stage]int{Post: -2, Pre: -1}
-	slices.SortStableFunc(hooks, func(a, b *Item) int { return rank[a.Stage] - rank[b.Stage] })
-	for n, i := range hooks {
+	precedence := map[Stage]int{Post: -2, Pre: -1}
+	slices.SortStableFunc(hooks, func(a, b *Item) int {
+		return cmp.Or(precedence[a.Stage]-precedence[b.Stage], b.rank-a.rank)
+	})
+	for _, i := range hooks {
 		if i.Name == "" {
 			if i.Object.GenerateName == "" {
 				return i.Object.Errorf("it has no metadata.name")
 			}
-			i.Name = suffixed(i.Object.GenerateName, shortHash(fmt.Sprint(p.Options.Record, p.Options.Event, n)))
+			i.Name = suffixed(i.Object.GenerateName, shortHash(fmt.Sprint(p.Options.Record, p.Options.Event, i.Stage, i.rank)))
 		}
 		if !i.Runs() {
 			continue
@@ -63,7 +66,8 @@ func (p *Plan) separateRuns() error {
 		mayBeLeftBySync := i.Stage.deletes() && syncs[p.key(i)]
 		if taken[p.key(i)] != nil || mayBeLeftBySync {
 			p.rename(i, taken)
-			i.Cleanup.OnSuccess = i.Cleanup.OnSuccess || i.Stage == Pre
+			// Under Helm, the later object of that name would have replaced it.
+			i.Cleanup.OnSuccess = i.Cleanup.OnSuccess || i.Stage == Pre || i.Stage == Post
 		}
 		taken[p.key(i)] = i
 	}
@@ -79,22 +83,6 @@ func (p *Plan) rename(i *Item, taken map[manifest.Key]*Item) {
 	i.note("renamed from " + base + ", which another run or resource has")
 }
 
-// markEarly finds the resources that must exist before pre hooks: crds/, and
-// those that stand in for a pre hook of the same name.
-func (p *Plan) markEarly() error {
-	twins, anyPre := map[manifest.Key]bool{}, false
-	for _, h := range p.hooks {
-		if h.everTakesPart(Pre) {
-			anyPre, twins[p.key(h)] = true, !h.Runs()
-		}
-	}
-	for _, i := range p.withRole(Resource) {
-		needed := i.early || i.Object.FromCRDs || twins[p.key(i)]
-		i.early = anyPre && needed
-	}
-	return nil
-}
-
 // shareObjects emits each object once. A sync deletes hooks only at its end,
 // so what its first stage makes is there for the later ones.
 func (p *Plan) shareObjects() error {
@@ -104,10 +92,11 @@ func (p *Plan) shareObjects() error {
 			continue
 		}
 		provider := providers[p.key(i)]
+		afterResources := i.Stage == PostDelete && p.Options.Event == Delete
 		switch {
 		case provider == nil || i.Role != HelmHook:
 			providers[p.key(i)] = i
-		case provider.Role == Resource && i.Stage == PostDelete && p.Options.Event == Delete:
+		case provider.Role == Resource && afterResources:
 			provider.Shared, providers[p.key(i)] = true, i // the resource is gone by then
 		default:
 			i.Shared = true

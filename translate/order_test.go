@@ -116,8 +116,11 @@ func (s *schedule) read(t *testing.T, objects []manifest.Object) {
 	for _, o := range objects {
 		wave, _ := strconv.Atoi(o.Annotations["argocd.argoproj.io/sync-wave"])
 		k := task{id: o.Annotations["id"], name: o.String(), cleaned: strings.Contains(o.Annotations["argocd.argoproj.io/hook-delete-policy"], "HookSucceeded")}
-		if _, held := o.Annotations[translate.HeldAnnotation]; held != (turns[k.name] > 0) {
-			t.Fatalf("%s is held: %t, and its turn is %d", o, held, turns[k.name])
+		_, held := o.Annotations[translate.HeldAnnotation]
+		turn, released := turns[k.name]
+		startsTooSoon, neverStarts := turn > 0 && !held, held && !released
+		if startsTooSoon || neverStarts {
+			t.Fatalf("%s is held: %t, and its turn is %d", o, held, turn)
 		}
 		for phase := range strings.SplitSeq(cmp.Or(o.Annotations["argocd.argoproj.io/hook"], "Sync"), ",") {
 			if k.when = [3]int{slices.Index(phases, phase), wave, turns[k.name]}; s.deletion {
@@ -198,7 +201,7 @@ func (s *schedule) ordered(stage []task) error {
 func (s *schedule) doesNotWaitForHealth(post []task) error {
 	afterRun, excused := false, s.parameters.Wait || !s.parameters.Sequence || s.deletion
 	for _, k := range post {
-		if excused = excused || afterRun && acts(k.id); compare(k.when, s.resources) < 0 {
+		if excused = excused || afterRun && acts(k.id); compare(k.when, s.resources) < 0 && (isRun(k.id) || acts(k.id)) {
 			return fmt.Errorf("%s comes before the resources", k.id)
 		}
 		afterRun = afterRun || isRun(k.id)

@@ -8,66 +8,6 @@ import (
 	"argocd-helm-lifecycle/internal/manifest"
 )
 
-// Options describe the sync for which a release is translated.
-type Options struct {
-	// Event is install, upgrade or rollback, or Delete while the Application is being deleted.
-	Event string
-	// Release starts the names of the objects that are added. Namespace is
-	// where they go, with every object that names none.
-	Release, Namespace string
-	// Record and Attempt name the ConfigMaps that mark the revision and a sync of it.
-	Record, Attempt string
-
-	Wait, Tests, Sequence bool
-	Parallelism           int
-	Timeout               time.Duration
-	// Image and PodPatch configure the sequence Job.
-	Image, PodPatch string
-
-	Baseline Baseline
-
-	// The fields below come from the release's state. The caller must keep them
-	// the same for the length of one Argo CD operation, which renders at every wave.
-
-	Latch Latch
-	// Rules is the value of CurrentRules that was stored with the revision, or 0 if none was.
-	Rules int
-	// Earlier holds what the release had in the destination when the revision
-	// was rendered: the applied revision's resources, and the hook, kept and
-	// adopted objects that were left. They are not translated, and may have no Text.
-	// It must be stored with the revision, since plain resources depend on it.
-	Earlier []manifest.Object
-	// EarlierRules is the Rules of the applied revision, or 0 if the plugin did not translate it.
-	EarlierRules int
-	// Revision is the revision's number.
-	Revision int
-	// Rendered is the event for which the revision was rendered: install, upgrade or rollback.
-	Rendered string
-	// Made is set for a repeated sync: a sync of the revision's own event has
-	// succeeded, so what its hooks leave behind is there.
-	Made bool
-	// Leftovers are the hook objects that earlier syncs of this revision have made.
-	Leftovers []manifest.Key
-	// Resumes is set for an install whose resources were applied already, so
-	// that only its post-install hooks are owed.
-	Resumes bool
-}
-
-// CurrentRules numbers the way in which plain resources are translated. A
-// revision keeps the number that it was stored with, so that a new version of
-// the plugin puts no Application out of sync.
-const CurrentRules = 1
-
-// The events of a sync.
-const (
-	install  = "install"
-	upgrade  = "upgrade"
-	rollback = "rollback"
-)
-
-// Delete is the event that has delete hooks alone.
-const Delete = "delete"
-
 // Stage is a part of a release in Helm's terms.
 type Stage string
 
@@ -127,20 +67,29 @@ type Item struct {
 	Cleanup Cleanup
 	// Held is created stopped, for the sequence Job to release.
 	Held bool
-	// Shared is not emitted, since another item provides the object.
+	// Shared is not emitted, since another item or an earlier sync provides the object.
 	Shared bool
 	// Stays is not deleted with the Application; Permanent is not pruned either.
 	Stays, Permanent bool
 	// Notes explain where the item departs from the plain mapping.
 	Notes []string
 
-	hook       hook.Hook
-	run        runSpec
-	alsoIn     []Phase
-	early      bool
-	dropTTL    bool
-	serverSide bool
-	holdFor    time.Duration
+	hook hook.Hook
+	// rank is a hook's place in Helm's order, among the hooks of all events.
+	rank int
+	run  runSpec
+	// alsoIn holds the delete phases for which this item provides the object too.
+	alsoIn []Phase
+	// definition is a CRD or Namespace that the chart has as a hook.
+	definition bool
+	// early is a resource that is applied among the pre hooks, which need it.
+	early   bool
+	dropTTL bool
+	// expires is a plain Job with a TTL.
+	expires bool
+	// syncOptions are Argo CD's, beyond those that Stays and Permanent give.
+	syncOptions []string
+	holdFor     time.Duration
 }
 
 // Skipped is a hook that a plan leaves out.
@@ -157,30 +106,47 @@ type Plan struct {
 
 	// hooks are all of Helm's, of any event, in Helm's order.
 	hooks []*Item
+	// earlier holds Options.Earlier by identity.
+	earlier map[manifest.Key]manifest.Object
+	// floor is the Sync wave in which pre hooks start, if they cannot be PreSync hooks.
+	floor int
+	// shift is the number of waves by which the resources were moved, if they were.
+	shift int
 }
 
 // Build plans objects, which must be in Helm's order of kinds.
 func Build(objects []manifest.Object, options Options) (*Plan, error) {
-	objects, err := manifest.Flatten(objects)
-	if err != nil {
+	options.Rendered = cmp.Or(options.Rendered, options.Event)
+	p := &Plan{Options: options}
+	p.indexEarlier()
+	if err := p.classify(objects); err != nil {
 		return nil, err
 	}
-	p := &Plan{Options: options}
-	p.classify(objects)
 	for _, pass := range []func() error{
+		// The plain resources. These passes read nothing that changes between the syncs of a revision.
 		p.makeDefinitionsPermanent,
-		p.markEarly,
+		p.makeDataPermanent,
+		p.findExpiringJobs,
+		p.placeResources,
+		// Which hooks this sync has, under which names, and what deletes them.
 		p.selectHooks,
 		p.applyConditions,
 		p.mapDeletePolicies,
+		p.mergeNamesakes,
+		p.leaveWhatExists,
+		p.runExpiringJobsOnce,
 		p.separateRuns,
 		p.shareObjects,
+		// Their order.
 		p.placePreHooks,
 		p.placePostHooks,
 		p.placeTests,
 		p.placeDeleteHooks,
 		p.moveClaimsToUsers,
+		// Argo CD's options, and the objects that the plugin adds.
 		p.protect,
+		p.helpApply,
+		p.grantRightsFirst,
 		p.addRecord,
 		p.addLatch,
 	} {
@@ -206,17 +172,20 @@ func (p *Plan) key(i *Item) manifest.Key {
 }
 
 func (p *Plan) where(match func(*Item) bool) []*Item {
-	var items []*Item
-	for _, i := range p.Items {
-		if match(i) {
-			items = append(items, i)
-		}
-	}
-	return items
+	return filter(p.Items, match)
 }
 
 func (p *Plan) withRole(role Role) []*Item {
 	return p.where(func(i *Item) bool { return i.Role == role })
+}
+
+// resources returns the plain resources by identity.
+func (p *Plan) resources() map[manifest.Key]*Item {
+	resources := map[manifest.Key]*Item{}
+	for _, i := range p.withRole(Resource) {
+		resources[p.key(i)] = i
+	}
+	return resources
 }
 
 // emitted returns the Helm hooks of a stage that are objects of their own, in Helm's order.

@@ -22,8 +22,9 @@ const (
 
 // Argo CD's annotations.
 const (
-	ArgoPhasesAnnotation = "argocd.argoproj.io/hook"
-	ArgoPolicyAnnotation = "argocd.argoproj.io/hook-delete-policy"
+	ArgoPhasesAnnotation  = "argocd.argoproj.io/hook"
+	ArgoPolicyAnnotation  = "argocd.argoproj.io/hook-delete-policy"
+	ArgoOptionsAnnotation = "argocd.argoproj.io/sync-options"
 )
 
 // Policy says when Helm deletes a hook.
@@ -54,10 +55,13 @@ func Parse(o manifest.Object) (h Hook, isHook bool) {
 		return h, false
 	}
 	h.Events = Split(strings.ToLower(events))
-	if i := slices.Index(h.Events, "test-success"); i >= 0 {
-		h.Events[i] = "test"
+	for i, event := range h.Events {
+		if event == "test-success" {
+			h.Events[i] = "test"
+		}
 	}
-	if weight, err := strconv.Atoi(o.Annotations[WeightAnnotation]); err == nil {
+	weight, err := strconv.Atoi(o.Annotations[WeightAnnotation])
+	if err == nil {
 		h.Weight = weight
 	}
 	policies, found := o.Annotations[PolicyAnnotation]
@@ -134,4 +138,28 @@ func Split(list string) []string {
 		words[i] = strings.TrimSpace(word)
 	}
 	return words
+}
+
+// WithOption adds a word such as Prune=false to a comma-separated annotation,
+// unless the annotation sets that option already.
+func WithOption(list, option string) string {
+	given := strings.TrimSpace(list)
+	if given == "" {
+		return option
+	}
+	name, _, _ := strings.Cut(option, "=")
+	for _, word := range Split(given) {
+		if word == name || strings.HasPrefix(word, name+"=") {
+			return list
+		}
+	}
+	return given + "," + option
+}
+
+// OutlivesRelease reports whether a Helm hook is to stay when its Application is
+// deleted, as it would after helm uninstall. Workloads go, so that nothing keeps
+// running. So does what post-delete makes again, since Argo CD 2 fails if it is there.
+func OutlivesRelease(o manifest.Object) bool {
+	h, isHook := Parse(o)
+	return isHook && !h.Has(Succeeded) && !IsWorkload(o) && !h.On("post-delete")
 }

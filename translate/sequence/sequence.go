@@ -23,14 +23,16 @@ const (
 	// appearWithin is how long a hook may be absent. Argo CD creates it in the
 	// same pass as this Job, so by then the API server has rejected it.
 	appearWithin = 30 * time.Second
-	firstPoll    = 100 * time.Millisecond
-	slowestPoll  = 2 * time.Second
+	// restOfWave is the pause that Argo CD itself makes between two waves.
+	restOfWave  = 2 * time.Second
+	firstPoll   = 100 * time.Millisecond
+	slowestPoll = 2 * time.Second
 )
 
 // Sequence is one run.
 type Sequence struct {
 	Client *kube.Client
-	// Steps run one after another, the hooks of each together. The first is not held.
+	// Steps run one after another, the hooks of each together.
 	Steps [][]Hook
 	// Self is the Job that this runs in.
 	Self    Hook
@@ -62,6 +64,11 @@ func (s *Sequence) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if start == 0 && len(s.Steps) > 0 {
+		if err := s.settle(ctx); err != nil {
+			return err
+		}
+	}
 	for n := start; n < len(s.Steps); n++ {
 		s.Log.Info("waiting", "step", n+1, "of", len(s.Steps), "hooks", s.Steps[n])
 		err := s.step(ctx, s.Steps[n])
@@ -87,6 +94,21 @@ func (s *Sequence) resume(ctx context.Context) (int, error) {
 		}
 	}
 	return 0, nil
+}
+
+// settle pauses if even the first step is held. It then waits for custom
+// resources, which Argo CD creates just after this Job.
+func (s *Sequence) settle(ctx context.Context) error {
+	o, err := s.Steps[0][0].read(ctx, s.Client)
+	if err != nil || !o.held() {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(restOfWave):
+		return nil
+	}
 }
 
 // step lets every hook end, even after one has failed: stopping a migration half way helps nobody.

@@ -1,0 +1,168 @@
+package translate
+
+import (
+	"slices"
+
+	"argocd-helm-lifecycle/internal/hook"
+	"argocd-helm-lifecycle/internal/manifest"
+)
+
+// Each of Argo CD's delete policies deletes a hook at some point, and none at
+// all means BeforeHookCreation. So an object that Helm would keep is either
+// made a resource that is never pruned, or left out once it exists.
+
+func (p *Plan) indexEarlier() {
+	p.earlier = make(map[manifest.Key]manifest.Object, len(p.Options.Earlier))
+	for _, o := range p.Options.Earlier {
+		p.earlier[o.Key(p.Options.Namespace)] = o
+	}
+}
+
+// earlierObject returns what had the item's name when the revision was rendered.
+func (p *Plan) earlierObject(i *Item) (manifest.Object, bool) {
+	key := p.key(i)
+	if o, found := p.earlier[key]; found {
+		return o, true
+	}
+	// A chart may give a namespace to an object that has none in the cluster.
+	key.Namespace = p.Options.Namespace
+	o, found := p.earlier[key]
+	return o, found && o.Namespace == "" && clusterScoped(o)
+}
+
+// clusterScoped knows the built-in kinds that charts use as hooks.
+func clusterScoped(o manifest.Object) bool {
+	return slices.Contains([]string{
+		"ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "Namespace", "PersistentVolume", "PriorityClass",
+		"RuntimeClass", "StorageClass", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
+	}, o.Kind)
+}
+
+// wasResource reports whether Argo CD finds a plain resource under the item's name, which it will want to prune.
+func (p *Plan) wasResource(i *Item) bool {
+	o, existed := p.earlierObject(i)
+	ranAsHook := p.Options.EarlierRules > 0 && expiringJob(o)
+	return existed && hook.IsResource(o) && !ranAsHook
+}
+
+// makePermanent turns the matching hooks into resources that are never pruned.
+func (p *Plan) makePermanent(match func(*Item) bool, why string) (made []*Item) {
+	resources := p.resources()
+	p.hooks = slices.DeleteFunc(p.hooks, func(h *Item) bool {
+		if !match(h) {
+			return false
+		}
+		if resources[p.key(h)] == nil {
+			h.Role = Resource
+			h.note(why)
+			p.Items, resources[p.key(h)] = append(p.Items, h), h
+		}
+		resources[p.key(h)].Permanent = true
+		made = append(made, resources[p.key(h)])
+		return true
+	})
+	return made
+}
+
+// makeDefinitionsPermanent protects hook CRDs and Namespaces, whose deletion takes all that they hold.
+func (p *Plan) makeDefinitionsPermanent() error {
+	isDefinition := func(h *Item) bool {
+		lastingNamespace := h.Object.Is("", "Namespace") && h.lasts()
+		definition := h.Object.Is("apiextensions.k8s.io", "CustomResourceDefinition") || lastingNamespace
+		unusedTest := slices.Equal(h.hook.Events, []string{"test"}) && !p.Options.Tests
+		return definition && !unusedTest
+	}
+	for _, i := range p.makePermanent(isDefinition, "a hook in the chart, but no delete policy may remove it") {
+		i.definition = true
+	}
+	return nil
+}
+
+// makeDataPermanent protects the app's hook claims, even from a sync of an old
+// cached render. It also keeps a resource that has become a hook which Helm would not replace.
+func (p *Plan) makeDataPermanent() error {
+	if p.firstRules() {
+		return nil
+	}
+	event := p.Options.Rendered
+	preHooks := p.hooksOf(event, Pre)
+	p.makePermanent(func(h *Item) bool {
+		if h.Runs() || !h.lasts() || !h.inSync(event) {
+			return false
+		}
+		if p.holdsData(h) {
+			// A pre hook cannot wait for a resource, unless that is there already.
+			neededFirst := slices.ContainsFunc(preHooks, func(i *Item) bool { return p.mounts(i, h) })
+			return !neededFirst || p.wasResource(h)
+		}
+		return p.wasResource(h) && h.takesPart(Pre, event) && !h.hook.Has(hook.BeforeCreation)
+	}, "a hook in the chart, but never replaced, since it may hold data")
+	return nil
+}
+
+// leaveWhatExists drops the hooks that are there already and that Argo CD must not delete.
+func (p *Plan) leaveWhatExists() error {
+	made, resources := p.madeByRevision(), p.resources()
+	p.Items = slices.DeleteFunc(p.Items, func(i *Item) bool {
+		syncs := i.Role == HelmHook && !i.Stage.deletes()
+		if !syncs || i.Runs() || resources[p.key(i)] != nil {
+			return false
+		}
+		reason := p.reasonToLeave(i, made[p.key(i)])
+		if reason != "" {
+			p.skip(i.Object, reason)
+		}
+		return reason != ""
+	})
+	return nil
+}
+
+// reasonToLeave says why a hook must not be created again, or returns "".
+// maker is the hook by which an earlier sync of this revision left an object of that name.
+func (p *Plan) reasonToLeave(i, maker *Item) string {
+	if maker != nil && maker.rank == i.rank {
+		return "an earlier sync of this revision has made it"
+	}
+	earlier, existed := p.earlierObject(i)
+	// Helm deletes a resource that the chart has dropped, unless it is kept.
+	dropped := hook.IsResource(earlier) && !hook.Kept(earlier)
+	stillThere := existed && !dropped
+	retriesInstall := p.Options.Event == install && isClaim(i.Object) && i.lasts()
+	switch {
+	case !stillThere && maker == nil:
+		return ""
+	case !i.hook.Has(hook.BeforeCreation):
+		return "it exists, and its policy lacks before-hook-creation"
+	case retriesInstall || p.holdsData(i):
+		return "it exists, and may hold data"
+	}
+	return ""
+}
+
+// madeByRevision returns, for each object that the syncs of this revision have left, the hook that made it.
+func (p *Plan) madeByRevision() map[manifest.Key]*Item {
+	leftover := map[manifest.Key]bool{}
+	for _, key := range p.Options.Leftovers {
+		leftover[key] = true
+	}
+	made := map[manifest.Key]*Item{}
+	note := func(event string, succeeded bool) {
+		for _, h := range p.hooksOf(event, Pre, Post, Test) {
+			key := p.key(h)
+			withoutNamespace := manifest.Key{Group: key.Group, Kind: key.Kind, Name: key.Name}
+			listed := leftover[key] || leftover[withoutNamespace]
+			// A hook with a condition may have been left out of the sync that succeeded.
+			_, conditional := h.Object.Annotations[whenAnnotation]
+			certain := succeeded && !conditional
+			if !h.lasts() {
+				delete(made, key)
+			} else if listed || certain {
+				made[key] = h
+			}
+		}
+	}
+	// Where two events have different hooks of one name, the revision's own is sure to have run.
+	note(p.Options.Event, false)
+	note(p.Options.Rendered, p.Options.Made)
+	return made
+}
