@@ -79,6 +79,8 @@ func TestAdoptFromTheHelmCLI(t *testing.T) {
 func TestAdoptRevision(t *testing.T) {
 	s := newSite(t)
 	s.request.AdoptRevision = 41
+	s.wantError("Secret sales/shop-database", "adopt shop")
+	s.write(".helmignore", "password.yaml")
 	upgrade := s.deploy()
 	s.wantJobs(upgrade, "migrate-42")
 	equal(t, upgrade.text("shop-key"), "")

@@ -1,11 +1,14 @@
-// Package plugin is the pipeline behind each command that deals with a release.
+// Package plugin is generate: it answers Argo CD's request for a release's manifests.
 //
-// Generate takes a request through four steps, each with a package of its own:
+// A request takes these steps, each in a file of its own:
 //
-//	request    Argo CD's variables and parameters
-//	revision   the number and the event, from the Application and the ledger
-//	store      that revision's objects, rendered by package chart if they are new
-//	translate  Helm's hooks for this event, as Argo CD's
+//	generate.go     reads the Application, and sets previews and deletions aside
+//	takeover.go     carries a release over from an Application that is gone
+//	release.go      asks package revision for the number and the event
+//	entry.go        takes that revision from the store, and checks it if it is not synced yet
+//	render.go       renders it if it is new, with package lookup answering the templates
+//	refusals.go     stops whatever could replace a value that the store does not hold
+//	translation.go  has package translate rewrite the hooks for this sync
 //
-// Offline is the same with no cluster. Adopt and Describe work on the store for people.
+// It may import its subpackages, translate and the leaves of internal.
 package plugin

@@ -2,9 +2,10 @@ package plugin
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/chart"
 	"argocd-helm-lifecycle/plugin/lookup"
@@ -13,101 +14,107 @@ import (
 	"argocd-helm-lifecycle/translate"
 )
 
-// entry returns the decided revision from the store, and puts it there first if it is new.
-func (g *generation) entry(ctx context.Context, d revision.Decision) (*store.Entry, error) {
-	entry, err := g.store.Entry(ctx, g.release, d.Record)
-	if entry != nil || err != nil {
-		return entry, err
-	}
-	if !d.RevertsTo.IsZero() {
-		if entry, err = g.store.Entry(ctx, g.release, d.RevertsTo); err != nil {
-			return nil, err
-		}
-	}
-	if entry == nil {
-		if entry, err = g.render(ctx, d); err != nil {
-			return nil, err
-		}
-	}
-	entry.Record, entry.Commit = d.Record, g.request.Commit
-	return g.store.Add(ctx, g.release, entry)
-}
+// errOutdated means that a revision must be rendered again before its first sync.
+var errOutdated = errors.New("an object that the chart looks up keeps changing: refresh the Application")
 
-func (g *generation) render(ctx context.Context, d revision.Decision) (*store.Entry, error) {
-	c, err := g.chart()
+// entry returns the decided revision from the store, and puts it there first if it is new.
+func (rel *release) entry(ctx context.Context, d revision.Decision) (*store.Entry, error) {
+	entry, err := rel.store.Entry(ctx, rel.id, d.Record)
+	switch {
+	case err != nil:
+		return nil, err
+	case entry != nil && d.Used:
+		return entry, nil
+	case entry != nil:
+		return entry, rel.checkAnswers(ctx, d, entry)
+	case d.Used:
+		entry, err = rel.reproduce(d.Record)
+	default:
+		entry, err = rel.newEntry(ctx, d)
+	}
 	if err != nil {
 		return nil, err
 	}
-	entry := &store.Entry{Chart: c.Label()}
-	release := chart.Release{Revision: d.Record.Number, Install: d.Record.Operation == revision.Install}
-	if d.Used {
-		if entry.Objects = reproduce(c, release); entry.Objects == nil {
-			return nil, g.lost(d.Record)
-		}
-		return entry, nil
-	}
-	var missing error
-	resolver := &lookup.Resolver{Live: g.live, Stored: &lookup.Stored{
-		Contents: d.Contents, Home: g.request.Home(),
-		Open: func(ctx context.Context, record revision.Record) ([]manifest.Object, error) {
-			base, err := g.store.Entry(ctx, g.release, record)
-			if base != nil {
-				return base.Objects, nil
-			}
-			// A new value of rerun is the user's word to go on without it.
-			if err == nil && (d.Record.Rerun == "" || d.Record.Rerun == record.Rerun) {
-				missing = g.lost(record)
-				err = missing
-			}
-			return nil, err
-		},
-	}}
-	release.Lookup = resolver.Lookup(ctx)
-	entry.Objects, err = c.Render(release)
-	switch {
-	case missing != nil:
-		return nil, missing
-	case err != nil && resolver.Missed && !release.Install && d.Contents.Applied.IsZero():
-		return nil, fmt.Errorf("%w\nThe chart looked up objects from before the plugin, which are not in the store: run `%s`", err, g.adoptCommand())
-	}
-	entry.Lookups = resolver.Log()
-	return entry, err
+	entry.Record, entry.Commit, entry.Rules = d.Record, rel.request.Commit, translate.CurrentRules
+	return rel.store.Add(ctx, rel.id, entry)
 }
 
-// reproduce renders a revision again, if that is sure to give what it gave the first time.
-func reproduce(c *chart.Chart, release chart.Release) []manifest.Object {
+// checkAnswers returns errOutdated if a lookup of an entry would now find something else.
+func (rel *release) checkAnswers(ctx context.Context, d revision.Decision, entry *store.Entry) error {
+	if len(entry.Answers) == 0 {
+		return nil
+	}
+	r, err := rel.newRendering(ctx, d)
+	if err != nil {
+		return err
+	}
+	find := r.resolver.Lookup(ctx)
+	for _, answer := range entry.Answers {
+		// A running sync may be of this entry and not have said so yet, and then changes the answers itself.
+		isSecret := answer.Query.Kind == "Secret" && answer.Query.Name != ""
+		if rel.status.Applying() && !isSecret {
+			continue
+		}
+		found, err := find(answer.Query)
+		if err != nil {
+			return err
+		}
+		sum := lookup.Sum(found)
+		mayBeOwnWork := rel.status.Applying() && (sum == "" || r.renders(entry, answer.Query, sum))
+		if sum != answer.Sum && !mayBeOwnWork {
+			return errOutdated
+		}
+	}
+	return nil
+}
+
+// renders reports whether an entry has the object that a query names, with the given sum.
+func (r *rendering) renders(entry *store.Entry, q chart.Query, sum string) bool {
+	key := r.stored.KeyOf(q)
+	objects, _ := manifest.Flatten(entry.Objects) // they were flattened when the entry was made
+	return slices.ContainsFunc(objects, func(o manifest.Object) bool {
+		if r.key(o) != key {
+			return false
+		}
+		fields, err := lookup.AsServed(o, key)
+		return err == nil && lookup.Sum([]manifest.Fields{fields}) == sum
+	})
+}
+
+// reproduce renders a revision that the store has lost, if that is sure to give what it gave the first time.
+func (rel *release) reproduce(record revision.Record) (*store.Entry, error) {
+	c, err := rel.source.renderer()
+	if err != nil {
+		return nil, err
+	}
 	looked := false
+	release := chart.Release{Revision: record.Number, Install: record.Operation == revision.Install}
 	release.Lookup = func(chart.Query) ([]manifest.Fields, error) {
 		looked = true
 		return nil, nil
 	}
-	first, firstErr := c.Render(release)
-	second, secondErr := c.Render(release)
-	if looked || firstErr != nil || secondErr != nil || !slices.EqualFunc(first, second, func(a, b manifest.Object) bool { return a.Text == b.Text }) {
-		return nil
+	first, firstErr := c.Run(release)
+	second, secondErr := c.Run(release)
+	alike := slices.EqualFunc(first.Objects, second.Objects, func(a, b manifest.Object) bool { return a.Text == b.Text })
+	if looked || !alike || errors.Join(firstErr, secondErr) != nil {
+		return nil, rel.notStored(record)
 	}
-	return append([]manifest.Object{}, first...)
+	objects, err := manifest.Flatten(first.Objects)
+	return &store.Entry{
+		Chart: c.Label(), Objects: append([]manifest.Object{}, first.Objects...),
+		AtRisk: slices.ContainsFunc(objects, harmfulToRepeat), Partial: record.Number > 1,
+	}, err
 }
 
-func (g *generation) lost(record revision.Record) error {
-	return fmt.Errorf("revision %d was deployed but is not in the store, and rendering without it could replace generated values: "+
-		"restore the store, or run `%s` to take the values from the cluster, or set the parameter rerun to a new value to render them anew",
-		record.Number, g.adoptCommand())
+// harmfulToRepeat reports whether a hook makes a second install differ from an upgrade, or is replaced by one with what it holds.
+func harmfulToRepeat(o manifest.Object) bool {
+	h, _ := hook.Parse(o)
+	holdsData := h.On("pre-install", "post-install") && hook.Outlasts(o) && !hook.Runs(o)
+	return holdsData || installOnly(h)
 }
 
-func (g *generation) adoptCommand() string { return "argocd-helm-lifecycle adopt " + g.request.App }
-
-// baseline returns what conditions are judged against.
-func (g *generation) baseline(ctx context.Context, d revision.Decision) (translate.Baseline, error) {
-	switch {
-	case d.Event == revision.Install:
-		return translate.Baseline{}, nil
-	case d.Since == d.Record || d.Since.IsZero():
-		return translate.Baseline{Same: d.Since == d.Record, Unknown: d.Since.IsZero()}, nil
-	}
-	entry, err := g.store.Entry(ctx, g.release, d.Since)
-	if entry == nil {
-		return translate.Baseline{Unknown: true}, err
-	}
-	return translate.Baseline{Objects: entry.Objects}, nil
+func installOnly(h hook.Hook) bool {
+	pre := h.On("pre-install") && !h.On("pre-upgrade")
+	post := h.On("post-install") && !h.On("post-upgrade")
+	return pre || post
 }

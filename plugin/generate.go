@@ -1,16 +1,13 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"argocd-helm-lifecycle/internal/manifest"
-	"argocd-helm-lifecycle/internal/remote"
+	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/application"
-	"argocd-helm-lifecycle/plugin/chart"
 	"argocd-helm-lifecycle/plugin/lookup"
 	"argocd-helm-lifecycle/plugin/request"
 	"argocd-helm-lifecycle/plugin/revision"
@@ -18,81 +15,59 @@ import (
 	"argocd-helm-lifecycle/translate"
 )
 
-// generation is one call of Generate.
-type generation struct {
-	request  *request.Request
-	settings Settings
-	store    store.Store
-	// source and chart do their work once, and chart only if it is needed.
-	source func() (*chart.Source, error)
-	chart  func() (*chart.Chart, error)
-
-	release store.Release
-	status  revision.Status
-	live    *lookup.Live
-}
-
 // Generate returns what Argo CD is to apply for a request. Whatever it cannot
 // read is an error, since a guess could replace a key or prune a resource.
 func Generate(ctx context.Context, r *request.Request, s store.Store, settings Settings) ([]manifest.Object, error) {
-	g := &generation{request: r, settings: settings, store: s}
-	g.source = sync.OnceValues(func() (*chart.Source, error) { return chart.Read(ctx, r, remote.FromEnv(r.Project)) })
-	g.chart = sync.OnceValues(func() (*chart.Chart, error) {
-		source, err := g.source()
-		if err != nil {
-			return nil, err
-		}
-		return source.Load(ctx)
-	})
-	if r.Project != "" {
-		go g.source() //nolint:errcheck // the next call returns the same error
-	}
-	plan, err := g.plan(ctx)
+	plan, err := planFor(ctx, r, s, settings)
 	if err != nil {
 		return nil, err
 	}
 	return plan.Objects()
 }
 
-func (g *generation) plan(ctx context.Context) (*translate.Plan, error) {
-	r := g.request
-	app, err := application.Get(ctx, g.store.Client, r.App)
+func planFor(ctx context.Context, r *request.Request, s store.Store, settings Settings) (*translate.Plan, error) {
+	source := newChartSource(ctx, r)
+	if r.Project != "" {
+		go source.read() //nolint:errcheck // the next call returns the same error
+	}
+	app, err := application.Get(ctx, s.Client, r.App)
 	if err != nil {
 		return nil, err
 	}
+	if app != nil && app.Spec.Hydrator != nil {
+		return nil, protocol.ErrHydrator.With("replace spec.sourceHydrator with spec.source, or render this chart without the plugin")
+	}
 	if reason := app.Mismatch(r); reason != "" {
-		return g.preview(reason)
+		return preview(source, settings, reason)
 	}
 	if r.Project == "" {
 		r.Project = app.Project() // Argo CD 2 does not say, and downloads depend on it
 	}
-	g.release, g.status = g.store.ReleaseOf(app, r.Release()), app.Status(r.Release())
-	g.live = lookup.NewLive(g.store.Client, app.Spec.Destination, g.settings.Lookup)
-	if g.status.Deletion != revision.NotDeleted {
-		return g.deletion(ctx)
+	rel := &release{
+		request: r, settings: settings, source: source, store: s,
+		id: s.ReleaseOf(app, r.Release()), status: app.Status(r.Release()),
+		live: lookup.NewLive(s.Client, app.Spec.Destination, settings.Lookup),
+	}
+	rel.readStatus = func(ctx context.Context) (revision.Status, error) { return readStatus(ctx, s, rel.id) }
+	rel.takeOver = func(ctx context.Context) error { return takeOver(ctx, s, rel.id, r.Project) }
+	if rel.status.Deletion != revision.NotDeleted {
+		return deletion(ctx, rel, source)
 	}
 	if err := checkSpec(app, r); err != nil {
 		return nil, err
 	}
-	decision, err := g.decide(ctx)
+	return rel.plan(ctx)
+}
+
+func readStatus(ctx context.Context, s store.Store, id store.Release) (revision.Status, error) {
+	app, err := application.Get(ctx, s.Client, id.App)
 	if err != nil {
-		return nil, err
+		return revision.Status{}, err
 	}
-	entry, err := g.entry(ctx, decision)
-	if err != nil {
-		return nil, err
+	if app == nil || s.ReleaseOf(app, id.Name) != id {
+		return revision.Status{}, errors.New("the Application was deleted or moved while it was being rendered: refresh it")
 	}
-	if decision.Unverified && translate.EventMatters(entry.Objects) {
-		return nil, errors.New(application.AwaitingComparison + ", which decides between install and upgrade hooks: " +
-			"this clears at the next refresh")
-	}
-	options := g.settings.options(r, decision.Record, string(decision.Event))
-	if translate.NeedsBaseline(entry.Objects) {
-		if options.Baseline, err = g.baseline(ctx, decision); err != nil {
-			return nil, err
-		}
-	}
-	return translate.Build(entry.Objects, options)
+	return app.Status(id.Name), nil
 }
 
 func checkSpec(app *application.Application, r *request.Request) error {
@@ -105,60 +80,18 @@ func checkSpec(app *application.Application, r *request.Request) error {
 	return nil
 }
 
-// decide brings the ledger up to date even for a commit that does not render.
-func (g *generation) decide(ctx context.Context) (revision.Decision, error) {
-	var digest string
-	var sourceErr error
-	state, err := g.store.Update(ctx, g.release, true, func(state *store.State) {
-		state.Ledger = state.Ledger.Observe(g.status)
-		digest, sourceErr = g.digest(state)
-	})
-	if err = errors.Join(err, sourceErr); err != nil {
-		return revision.Decision{}, err
-	}
-	r := g.request
-	question := revision.Question{Inputs: inputs(r, digest), Commit: r.Commit, Adopted: r.AdoptRevision, RollbackOnRevert: r.RollbackOnRevert}
-	if len(state.Ledger.Uses) == 0 {
-		number, err := g.live.HelmRevision(ctx, r.Namespace, r.ReleaseName)
-		if err != nil {
-			return revision.Decision{}, fmt.Errorf("looking for a release of the Helm CLI: %w", err)
-		}
-		question.Adopted = max(question.Adopted, number)
-	}
-	return state.Ledger.Decide(g.status, question)
-}
-
-func (g *generation) digest(state *store.State) (string, error) {
-	source, err := g.source()
-	if err != nil {
-		return "", err
-	}
-	shortcut := store.Shortcut{Fingerprint: source.Fingerprint()}
-	if digest := state.Digest(shortcut.Fingerprint); digest != "" {
-		return digest, nil
-	}
-	c, err := g.chart()
-	if err != nil {
-		return "", err
-	}
-	if shortcut.Digest = c.Digest(); c.Pinned() {
-		state.Remember(shortcut)
-	}
-	return shortcut.Digest, nil
-}
-
-// offline plans the first revision, with no store and no lookup.
-func (g *generation) offline(event string) (*translate.Plan, error) {
-	c, err := g.chart()
+// planOffline plans the first revision, with no store and no lookup.
+func planOffline(source *chartSource, settings Settings, event string) (*translate.Plan, error) {
+	c, err := source.load()
 	if err != nil {
 		return nil, err
 	}
-	return (&Offline{Chart: c, request: g.request, settings: g.settings}).Plan(1, event)
+	return (&Offline{Chart: c, request: source.request, settings: settings}).Plan(1, event)
 }
 
 // preview lets argocd-server validate a spec that it has not stored yet.
-func (g *generation) preview(reason string) (*translate.Plan, error) {
-	plan, err := g.offline(string(revision.Install))
+func preview(source *chartSource, settings Settings, reason string) (*translate.Plan, error) {
+	plan, err := planOffline(source, settings, string(revision.Install))
 	if err != nil {
 		return nil, err
 	}
@@ -167,26 +100,15 @@ func (g *generation) preview(reason string) (*translate.Plan, error) {
 
 // deletion serves the delete hooks of the last revision, as Helm does, so it
 // works whatever has happened to the chart since.
-func (g *generation) deletion(ctx context.Context) (*translate.Plan, error) {
-	state, err := g.store.Update(ctx, g.release, false, func(state *store.State) { state.Ledger = state.Ledger.Observe(g.status) })
-	if err != nil {
+func deletion(ctx context.Context, rel *release, source *chartSource) (*translate.Plan, error) {
+	entry, deployed, err := rel.lastEntry(ctx)
+	switch {
+	case err != nil:
 		return nil, err
+	case !deployed:
+		return &translate.Plan{}, nil
+	case entry == nil:
+		return planOffline(source, rel.settings, translate.Delete)
 	}
-	last := cmp.Or(state.Ledger.Last, g.status.Live)
-	if sync := g.status.Sync; sync != nil {
-		last = cmp.Or(sync.Record, last)
-	}
-	if last.IsZero() && !state.Ledger.Installed && !g.status.Native && g.status.Presence != revision.Present {
-		return &translate.Plan{}, nil // nothing was ever deployed
-	}
-	if !last.IsZero() && last.Operation != revision.Adopted {
-		entry, err := g.store.Entry(ctx, g.release, last)
-		if err != nil {
-			return nil, err
-		}
-		if entry != nil {
-			return translate.Build(entry.Objects, g.settings.options(g.request, last, translate.Delete))
-		}
-	}
-	return g.offline(translate.Delete)
+	return translate.Build(entry.Objects, rel.storedOptions(entry, translate.Delete))
 }

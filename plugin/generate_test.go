@@ -106,7 +106,10 @@ func TestLostStore(t *testing.T) {
 		s.write(".helmignore", "key.yaml\npassword.yaml")
 		installed := s.deploy()
 		s.Remove(storePath)
-		equal(t, slices.EqualFunc(s.generate(), installed, func(a, b manifest.Object) bool { return a.Text == b.Text }), true)
+		again := s.generate()
+		for _, o := range slices.DeleteFunc(installed, func(o manifest.Object) bool { return !translate.IsResource(o) }) {
+			equal(t, again.text(o.Name), o.Text)
+		}
 	})
 }
 
@@ -135,12 +138,4 @@ func TestRecipeConditions(t *testing.T) {
 		s.request.Values = step.values
 		s.wantJobs(s.deploy(), step.jobs)
 	}
-}
-
-func TestAutomaticSyncOfARemadeApplicationWaitsForAComparison(t *testing.T) {
-	s := newSite(t)
-	s.deploy()
-	s.generate()
-	s.Put(appPath, `{metadata: {uid: two, creationTimestamp: "2025-03-01T00:00:00Z"}, spec: {syncPolicy: {automated: {}}}, status: null}`)
-	s.wantError("waiting for Argo CD to look at the destination")
 }

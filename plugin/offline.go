@@ -58,16 +58,3 @@ func operationOf(event string) revision.Operation {
 	}
 	return revision.Operation(event)
 }
-
-func inputs(r *request.Request, digest string) revision.Inputs {
-	return revision.Inputs{Digest: digest, Rerun: revision.Token(r.Rerun), Reinstall: revision.Token(r.Reinstall)}
-}
-
-func (s Settings) options(r *request.Request, record revision.Record, event string) translate.Options {
-	return translate.Options{
-		Event: event, Release: r.Release(), Namespace: r.Home(),
-		Record: record.Name(revision.RecordPrefix, r.Release()), Attempt: record.Name(revision.AttemptPrefix, r.Release()),
-		Wait: r.Wait, Tests: r.Tests, Sequence: r.Sequence, Parallelism: r.HookParallelism, Timeout: r.Timeout,
-		Image: s.Image, PodPatch: s.PodPatch,
-	}
-}

@@ -1,10 +1,15 @@
 package translate
 
 import (
-	corev1 "k8s.io/api/core/v1"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 // managedBy marks everything that the plugin adds to a release.
@@ -18,31 +23,39 @@ func ownMeta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{managedBy: "helm-lifecycle"}}
 }
 
-// addRecord adds the record as a plain resource, which makes even a change to
-// hooks alone a diff. If anything comes before it, the attempt goes first of all.
+// addRecord adds the record as a plain resource, which makes even a change to hooks alone a diff.
 func (p *Plan) addRecord() error {
 	_, last := p.resourceWaves()
-	record := &Item{Name: p.Options.Record, Role: Added, Stage: Resources, Wave: last, Notes: []string{"names the revision"}}
 	// With pruning off, an old record must not keep the Application out of sync.
-	if err := p.addConfigMap(record, map[string]string{argoCompare: "IgnoreExtraneous"}); err != nil {
-		return err
-	}
-	first := p.positions(func(*Item) bool { return true })[0]
-	if first == (Position{SyncPhase, last}) {
-		return nil
-	}
-	return p.addConfigMap(&Item{
-		Name: p.Options.Attempt, Role: Added, Stage: Pre, Phases: []Phase{first.Phase}, Wave: first.Wave,
-		Cleanup: Cleanup{OnSuccess: true, OnFailure: true}, Notes: []string{"shows which revision a failed sync tried"},
-	}, nil)
+	form := marker{annotations: map[string]string{argoCompare: "IgnoreExtraneous"}}
+	p.addMarker(&Item{Name: p.Options.Record, Stage: Resources, Wave: last, Notes: []string{"names the revision"}}, form)
+	return nil
 }
 
-func (p *Plan) addConfigMap(item *Item, annotations map[string]string) (err error) {
-	meta := ownMeta(p.Options.Namespace, item.Name)
-	meta.Annotations = annotations
-	item.Object, err = manifest.FromTyped(corev1.ConfigMap{TypeMeta: typeMeta("v1", "ConfigMap"), ObjectMeta: meta})
+// marker is what an empty ConfigMap of the plugin's has besides its name.
+type marker struct {
+	resourceVersion string
+	annotations     map[string]string
+}
+
+// addMarker writes the text itself, since every request makes up to four of these and YAML libraries are slow.
+func (p *Plan) addMarker(item *Item, form marker) {
+	var text strings.Builder
+	fmt.Fprintf(&text, "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %q\n  namespace: %q\n", item.Name, p.Options.Namespace)
+	if form.resourceVersion != "" {
+		fmt.Fprintf(&text, "  resourceVersion: %q\n", form.resourceVersion)
+	}
+	fmt.Fprintf(&text, "  labels:\n    %s: helm-lifecycle\n", managedBy)
+	if form.annotations != nil {
+		text.WriteString("  annotations:\n")
+	}
+	for _, key := range slices.Sorted(maps.Keys(form.annotations)) {
+		fmt.Fprintf(&text, "    %s: %q\n", key, form.annotations[key])
+	}
+	item.Role, item.Object = Added, manifest.Object{
+		APIVersion: "v1", Kind: "ConfigMap", Name: item.Name, Namespace: p.Options.Namespace, Annotations: form.annotations, Text: text.String(),
+	}
 	p.Items = append(p.Items, item)
-	return err
 }
 
 // Block makes the plan impossible to sync. It adds objects of a kind that no
@@ -67,4 +80,4 @@ func (p *Plan) Block(reason string) error {
 }
 
 // PreviewKind is the kind of the objects that Block adds.
-const PreviewKind = "PreviewOnly"
+const PreviewKind = protocol.PreviewKind

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"argocd-helm-lifecycle/plugin"
+	"argocd-helm-lifecycle/plugin/history"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func newStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			releases, err := plugin.Describe(command.Context(), s, app)
+			releases, err := history.Describe(command.Context(), s, app)
 			if err != nil {
 				return err
 			}
@@ -40,13 +40,17 @@ func newStatusCommand() *cobra.Command {
 	return command
 }
 
-func printReleases(w io.Writer, releases []*plugin.Description) error {
+func printReleases(w io.Writer, releases []*history.Description) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for n, d := range releases {
 		if n > 0 {
 			fmt.Fprintln(out)
 		}
 		fmt.Fprintf(out, "Release:\t%s, in namespace %s of %s\n", d.Release.Name, d.Release.Namespace, d.Release.Cluster)
+		fmt.Fprintf(out, "State:\t%s: %s\n", d.State, d.Cause)
+		if d.Refusal != "" {
+			fmt.Fprintf(out, "Refused:\t%s\n", d.Refusal)
+		}
 		fmt.Fprintf(out, "Next sync:\t%s at revision %d, because %s\n", d.Next.Event, d.Next.Revision, d.Next.Reason)
 		base := "empty, as no revision has been applied or adopted"
 		if d.LookupBase > 0 {

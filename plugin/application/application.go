@@ -1,5 +1,7 @@
-// Package application reads Argo CD Applications: the few fields that the
-// plugin needs, and what they say about a release.
+// Package application decodes Argo CD Applications: the few fields that the
+// plugin needs. What they prove of a release is for package revision to say.
+//
+// It may import request, revision and the leaves of internal.
 package application
 
 import (
@@ -8,11 +10,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"argocd-helm-lifecycle/internal/argo"
 	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/plugin/request"
 )
@@ -52,22 +54,10 @@ type spec struct {
 }
 
 // Destination is where an Application deploys to.
-type Destination struct {
-	Server    string `json:"server"`
-	Name      string `json:"name"`
-	Namespace string `json:"namespace"`
-}
+type Destination = argo.Destination
 
-// LocalCluster is what Cluster returns for the cluster in which Argo CD runs.
-const LocalCluster = "https://kubernetes.default.svc"
-
-// Cluster returns the destination's server, or else its name.
-func (d Destination) Cluster() string {
-	if d.Server == "" && d.Name == "in-cluster" {
-		return LocalCluster
-	}
-	return cmp.Or(strings.TrimSuffix(d.Server, "/"), d.Name)
-}
+// LocalCluster is what Destination.Cluster returns for the cluster in which Argo CD runs.
+const LocalCluster = argo.LocalCluster
 
 type operation struct {
 	Sync struct {
@@ -94,8 +84,8 @@ func (r revisions) commits() []string {
 }
 
 type state struct {
-	ReconciledAt time.Time `json:"reconciledAt"`
-	Health       health    `json:"health"`
+	ReconciledAt time.Time   `json:"reconciledAt"`
+	Health       argo.Health `json:"health"`
 	Sync         struct {
 		revisions
 		ComparedTo struct {
@@ -103,47 +93,34 @@ type state struct {
 			Destination Destination `json:"destination"`
 		} `json:"comparedTo"`
 	} `json:"sync"`
-	Resources  []resource `json:"resources"`
-	Conditions []struct {
-		Type    string `json:"type"`
-		Message string `json:"message"`
-	} `json:"conditions"`
-	History []struct {
-		sources
-		revisions
-		ID      int       `json:"id"`
-		Started time.Time `json:"deployStartedAt"`
-	} `json:"history"`
-	Operation *operationState `json:"operationState"`
+	Summary struct {
+		Images []string `json:"images"`
+	} `json:"summary"`
+	Resources  []argo.Resource `json:"resources"`
+	Conditions argo.Conditions `json:"conditions"`
+	History    []historyEntry  `json:"history"`
+	Operation  *operationState `json:"operationState"`
 }
 
-type health struct {
-	Status string `json:"status"`
-}
-
-// resource is an entry of status.resources or of a sync's result.
-type resource struct {
-	Group           string `json:"group"`
-	Version         string `json:"version"`
-	Kind            string `json:"kind"`
-	Namespace       string `json:"namespace"`
-	Name            string `json:"name"`
-	Status          string `json:"status"`
-	Health          health `json:"health"`
-	Hook            bool   `json:"hook"`
-	HookType        string `json:"hookType"`
-	RequiresPruning bool   `json:"requiresPruning"`
+type historyEntry struct {
+	sources
+	revisions
+	ID       int       `json:"id"`
+	Started  time.Time `json:"deployStartedAt"`
+	Finished time.Time `json:"deployedAt"`
 }
 
 type operationState struct {
 	Operation operation `json:"operation"`
 	Phase     string    `json:"phase"`
+	Message   string    `json:"message"`
+	Retries   int       `json:"retryCount"`
 	Started   time.Time `json:"startedAt"`
 	Finished  time.Time `json:"finishedAt"`
 	Result    struct {
 		sources
 		revisions
-		Resources []resource `json:"resources"`
+		Resources []argo.Resource `json:"resources"`
 	} `json:"syncResult"`
 }
 
@@ -197,17 +174,10 @@ func (a *Application) Mismatch(r *request.Request) string {
 		return "stored-application-has-another-project"
 	case !slices.ContainsFunc(a.everySource(), func(s Source) bool { return sameRepository(s.RepoURL, r.RepoURL) }):
 		return "stored-application-has-another-repository"
-	case a.hasCondition("InvalidSpecError", "") && a.Metadata.Deleted == nil:
+	case a.hasInvalidSpec() && a.Metadata.Deleted == nil:
 		return "application-has-an-invalid-spec"
 	}
 	return ""
 }
 
-func (a *Application) hasCondition(kind, text string) bool {
-	for _, c := range a.State.Conditions {
-		if c.Type == kind && strings.Contains(c.Message, text) {
-			return true
-		}
-	}
-	return false
-}
+func (a *Application) hasInvalidSpec() bool { return a.State.Conditions.Has("InvalidSpecError", "") }

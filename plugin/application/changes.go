@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"argocd-helm-lifecycle/internal/argo"
+	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/revision"
-	"argocd-helm-lifecycle/translate"
 )
 
 // Marks tell what has changed between two states of an Application, without keeping either.
@@ -24,25 +25,34 @@ type Marks struct {
 func (a *Application) Marks() Marks {
 	facts := *a
 	facts.Metadata.Generation = 0
-	// The time of a comparison matters only while the release seems to be gone.
-	if slices.ContainsFunc(a.State.Resources, resource.isLive) {
+	if a.atRest() {
 		facts.State.ReconciledAt = a.Metadata.Created
 	}
-	var finished []any
-	if op := a.State.Operation; op != nil && !op.running() {
-		finished = []any{op.Started, op.Finished, op.Phase}
+	// A try has ended when the operation has, and also when a retry is announced.
+	var ended []any
+	if op := a.operation(""); op != nil && op.Over() {
+		ended = []any{op.Started, op.Finished, op.Phase}
+	} else if op != nil && op.AwaitsRetry() {
+		ended = []any{op.Started, op.Retries}
 	}
 	var targets []revision.Record
 	for _, release := range a.Releases() {
 		targets = append(targets, a.Target(release))
 	}
-	op := a.busyWith()
+	status := a.Status("")
 	return Marks{
 		Facts: mark(facts),
-		Answer: mark(a.Metadata.UID, a.Metadata.Deleted, a.Metadata.Annotations, a.Spec, finished, op != nil && a.isRollback(op),
-			a.comparison(), a.hasCondition("InvalidSpecError", ""), a.showsPreview()),
-		Entries: mark(finished, targets),
+		Answer: mark(a.Metadata.UID, a.Metadata.Deleted, a.Metadata.Annotations, a.Spec, ended, status.RollingBack,
+			status.Comparison, a.hasInvalidSpec(), a.showsPreview()),
+		Entries: mark(ended, targets),
 	}
+}
+
+// atRest reports whether one more comparison with the same result could tell a ledger nothing.
+func (a *Application) atRest() bool {
+	op := a.State.Operation
+	succeeded := op != nil && op.Phase == "Succeeded" && a.State.ReconciledAt.After(op.Finished)
+	return succeeded && slices.ContainsFunc(a.State.Resources, func(r argo.Resource) bool { return r.Status == "Synced" && r.IsMarker() })
 }
 
 func mark(values ...any) [sha256.Size]byte {
@@ -51,12 +61,12 @@ func mark(values ...any) [sha256.Size]byte {
 }
 
 func (a *Application) showsPreview() bool {
-	return slices.ContainsFunc(a.State.Resources, func(r resource) bool { return r.Kind == translate.PreviewKind })
+	return slices.ContainsFunc(a.State.Resources, func(r argo.Resource) bool { return r.Kind == protocol.PreviewKind })
 }
 
 // AwaitsInstall reports that generate is refusing a change until the running install has ended.
 func (a *Application) AwaitsInstall() bool {
-	return a.busyWith() != nil && a.hasCondition("ComparisonError", revision.ErrInstalling.Error())
+	return a.requested() != nil && a.Refusal() == protocol.ErrInstalling
 }
 
 // Releases returns the plugin's releases that the spec or the status names.
@@ -72,7 +82,7 @@ func (a *Application) Releases() []string {
 		}
 	}
 	for _, r := range resources {
-		if name := revision.ReleaseIn(r.Name); name != "" {
+		if name := protocol.ReleaseIn(r.Name); name != "" {
 			names = append(names, name)
 		}
 	}

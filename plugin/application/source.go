@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"argocd-helm-lifecycle/internal/argo"
 	"argocd-helm-lifecycle/plugin/request"
 )
 
@@ -86,8 +87,8 @@ func (a *Application) SourcesOf(release string) []Source {
 
 // UsesPlugin reports whether the spec, or the sync that the status shows, names this plugin.
 func (a *Application) UsesPlugin() bool {
-	return slices.ContainsFunc(a.Sources(), Source.Ours) ||
-		a.State.Operation != nil && slices.ContainsFunc(a.State.Operation.Result.all(), Source.Ours)
+	synced := a.State.Operation != nil && slices.ContainsFunc(a.State.Operation.Result.all(), Source.Ours)
+	return synced || slices.ContainsFunc(a.Sources(), Source.Ours)
 }
 
 // everySource includes those that a running sync or a rollback may ask for.
@@ -118,7 +119,7 @@ func (a *Application) deployed() []Source {
 			return nil
 		}
 	}
-	if slices.ContainsFunc(a.State.Resources, func(r resource) bool { return r.Status == "Synced" }) {
+	if slices.ContainsFunc(a.State.Resources, func(r argo.Resource) bool { return r.Status == "Synced" }) {
 		return a.State.Sync.ComparedTo.all()
 	}
 	return nil
@@ -141,7 +142,11 @@ func (a *Application) native(release string) bool {
 		})
 		sameName := a.ReleaseName(ours[0]) == a.ReleaseName(old)
 		// With no helm block, the name may have come from an .argocd-source file.
-		return !stays && (sameChart(ours[0], old) && (sameName || old.Helm == nil) || sameName && (old.Helm != nil || old.Chart != ""))
+		nameMayMatch := sameName || old.Helm == nil
+		wasHelm := old.Helm != nil || old.Chart != ""
+		byChart, byName := nameMayMatch && sameChart(ours[0], old), sameName && wasHelm
+		sameRelease := byChart || byName
+		return sameRelease && !stays
 	})
 }
 

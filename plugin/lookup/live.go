@@ -56,11 +56,12 @@ func NewLive(local *kube.Client, destination application.Destination, policy Pol
 }
 
 func (l *Live) mayRead(namespace string) bool {
-	return namespace != l.policy.Store && len(validation.IsDNS1123Label(namespace)) == 0 &&
-		(namespace == l.home || slices.ContainsFunc(l.policy.Namespaces, func(pattern string) bool {
-			matches, _ := path.Match(pattern, namespace)
-			return matches
-		}))
+	granted := namespace == l.home || slices.ContainsFunc(l.policy.Namespaces, func(pattern string) bool {
+		matches, _ := path.Match(pattern, namespace)
+		return matches
+	})
+	isName := len(validation.IsDNS1123Label(namespace)) == 0
+	return granted && isName && namespace != l.policy.Store
 }
 
 // Find returns nil if it may not read what is asked for, and otherwise a slice,
@@ -77,7 +78,11 @@ func (l *Live) Find(ctx context.Context, q chart.Query) ([]manifest.Fields, erro
 	if q.Namespace == "" && q.Name == "" {
 		q.Namespace = l.home // a list across namespaces sees this one
 	}
-	if resource.Namespaced && !l.mayRead(q.Namespace) || !resource.Namespaced && !slices.Contains(l.policy.ClusterKinds, q.Kind) {
+	allowed := slices.Contains(l.policy.ClusterKinds, q.Kind)
+	if resource.Namespaced {
+		allowed = l.mayRead(q.Namespace)
+	}
+	if !allowed {
 		return nil, nil
 	}
 	var answer manifest.Fields
@@ -101,13 +106,14 @@ func (l *Live) Find(ctx context.Context, q chart.Query) ([]manifest.Fields, erro
 	return found, nil
 }
 
-func (l *Live) resolve(ctx context.Context, client *kube.Client, q chart.Query) (resource *metav1.APIResource, err error) {
+func (l *Live) resolve(ctx context.Context, client *kube.Client, q chart.Query) (*metav1.APIResource, error) {
 	kind := chart.Query{APIVersion: q.APIVersion, Kind: q.Kind}
-	resource, known := l.resources[kind]
-	if !known {
-		if resource, err = client.Resolve(ctx, q.APIVersion, q.Kind); err == nil {
-			l.resources[kind] = resource
-		}
+	if resource, known := l.resources[kind]; known {
+		return resource, nil
+	}
+	resource, err := client.Resolve(ctx, q.APIVersion, q.Kind)
+	if err == nil {
+		l.resources[kind] = resource
 	}
 	return resource, err
 }

@@ -2,18 +2,17 @@ package revision
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 // Bounds that keep a ledger small over years of releases.
 const (
 	maxUses   = 100
-	maxOwners = 50
+	maxOffers = 10
 )
 
 // Ledger is what has been seen of one release at one destination. Its JSON form
@@ -21,100 +20,187 @@ const (
 type Ledger struct {
 	// Life is random, so that a release made again shares no record with its predecessor.
 	Life string `json:"life"`
+	// Standing is empty in a ledger of format 1. Read it through Current.
+	Standing
+	// Suspended is what the release goes back to if a loss or a deletion proves untrue, or a reinstall is withdrawn.
+	Suspended *Suspended `json:"suspended,omitempty"`
+	DeletedAt time.Time  `json:"deletedAt,omitzero"`
 
-	// UID, Created and Generation identify the newest Application that was observed.
+	// UID, Created and Generation identify the newest status that was observed.
 	UID        string    `json:"uid,omitempty"`
 	Created    time.Time `json:"created,omitzero"`
 	Generation int64     `json:"generation,omitempty"`
-	// Ended is set once a cascading deletion is under way.
-	Ended bool `json:"ended,omitempty"`
 
-	// Installed is set once the install hooks have run to success, or the release has arrived from elsewhere.
-	Installed bool `json:"installed,omitempty"`
-	// Reinstalls are the reinstall tokens that have had their install.
+	Guard
+
+	// Asked is set once generate has said which values of reinstall and rerun stand in Git.
+	Asked bool `json:"asked,omitempty"`
+	// Reinstalls are the tokens of reinstall that ask for nothing any more, and Rerun is that of rerun.
 	Reinstalls []string `json:"reinstalls,omitempty"`
+	Rerun      string   `json:"rerun,omitempty"`
+	// HelmRevision is the highest revision of the Helm CLI that the release has been taken over from.
+	HelmRevision int `json:"helmRevision,omitempty"`
+
 	// Uses are the records that reached the cluster, by rising number. Those up
-	// to Floor belong to a release that was lost.
+	// to Floor belong to a release that was lost, or that left the plugin.
 	Uses  []Use `json:"uses,omitempty"`
 	Floor int   `json:"floor,omitempty"`
+	// Offers are the last records that were served before any sync of them.
+	Offers []Offer `json:"offers,omitempty"`
 	// Last is the record of the last sync, and Synced of the last that succeeded with hooks.
 	Last   Record `json:"last,omitzero"`
 	Synced Record `json:"synced,omitzero"`
 	Contents
+	// Leftovers are the hook objects that failed syncs have made since the last success.
+	Leftovers []manifest.Key `json:"leftovers,omitempty"`
+	// Found are the objects that were live before any sync of the plugin.
+	Found []manifest.Key `json:"found,omitempty"`
+	// Renders counts the times that an unsynced revision was dropped because a lookup's answer had changed.
+	Renders int `json:"renders,omitempty"`
 
-	// SeenLive is set once a status has shown a record in the cluster.
-	SeenLive bool     `json:"seenLive,omitempty"`
-	Vacancy  *Vacancy `json:"vacancy,omitempty"`
+	// SeenLive is set once a comparison has shown the release. An empty one after that is not just late.
+	SeenLive bool `json:"seenLive,omitempty"`
 
 	// Syncs counts the history entries accounted for; Prior of them came before the release.
 	Syncs int `json:"syncs,omitempty"`
 	Prior int `json:"prior,omitempty"`
-	// Folded and Finished identify the last finished sync that was accounted for.
+	// NativeSyncs is one more than the length of the history when a sync without the plugin was last accounted for.
+	NativeSyncs int `json:"nativeSyncs,omitempty"`
+	// Folded and Finished identify the last ended sync that was accounted for.
 	Folded   string    `json:"folded,omitempty"`
 	Finished time.Time `json:"finished,omitzero"`
+
+	// Installed, Ended and Vacancy are how format 1 held the state. They are read
+	// only while Standing is empty, and follow it from then on.
+	Installed bool     `json:"installed,omitempty"`
+	Ended     bool     `json:"ended,omitempty"`
+	Vacancy   *Vacancy `json:"vacancy,omitempty"`
 }
 
 // Use is a record of which a real sync was attempted.
 type Use struct {
 	Record Record `json:"record"`
-	// Done is set once a sync of it has succeeded with hooks.
-	Done bool `json:"done,omitempty"`
+	// Applied is set once its resources have been applied, and Done once a sync of it has succeeded with hooks.
+	Applied bool `json:"applied,omitempty"`
+	Done    bool `json:"done,omitempty"`
+	// Failed is set if a sync of it was seen to end in any other way.
+	Failed bool `json:"failed,omitempty"`
+	// Current is set if the contents were still those it was rendered with when its first sync began.
+	Current bool `json:"current,omitempty"`
 }
 
-// Contents says which revision each object in the cluster came from.
-type Contents struct {
-	// Applied is the last record whose resources were all applied.
-	Applied Record `json:"applied,omitzero"`
-	// Owners has the exceptions: hooks' leftovers, resources that were kept,
-	// and those that a failed or partial sync wrote.
-	Owners map[manifest.Key]Record `json:"owners,omitempty"`
-}
-
-// Vacancy notes that nothing was left of the release. It is withdrawn if the
-// release comes back, as from a backup, before a sync has built on it.
-type Vacancy struct {
-	// Floor is the highest number used when it was noticed.
-	Floor int `json:"floor"`
-	// Deferred is set while the sync that was running then goes on, whose answer must not change.
-	Deferred bool `json:"deferred,omitempty"`
+// Offer is the record that a commit was last given.
+type Offer struct {
+	Commit string `json:"commit"`
+	Record Record `json:"record"`
 }
 
 // NewLedger starts a ledger. The seed must not repeat.
-func NewLedger(seed string) Ledger { return Ledger{Life: hash(6, seed)} }
+func NewLedger(seed string) Ledger { return Ledger{Life: protocol.Hash(6, seed)} }
+
+// Current returns the release's state and its cause.
+func (l Ledger) Current() Standing { return l.open().Standing }
+
+// Deleted returns when the Application was deleted, for a release in that state.
+func (l Ledger) Deleted() time.Time { return l.open().DeletedAt }
+
+// HoldsNothing reports whether no revision has been synced or adopted.
+func (l Ledger) HoldsNothing() bool { return len(l.Uses) == 0 }
 
 // Adopt notes that the release is running at a revision of at least number,
 // with the given hooks left in the cluster. It returns the record under which
 // its objects must be stored; digest tells one adoption from another.
 func (l Ledger) Adopt(number int, digest string, hooks []manifest.Key) (Ledger, Record) {
-	l = l.clone()
-	record := Record{Number: max(number, l.highest(), 1), Operation: Adopted, Inputs: Inputs{Digest: hash(16, digest)}, Life: l.Life, Basis: l.basis()}
-	l.Vacancy, l.Prior, l.Owners = nil, 0, map[manifest.Key]Record{}
-	l.Floor = min(l.Floor, record.Number-1)
-	l.complete(record)
+	l = l.open()
+	record := Record{
+		Number: max(number, l.highest(), 1), Operation: Adopted,
+		Inputs: Inputs{Digest: protocol.Hash(16, digest)}, Life: l.Life, Basis: l.basis(),
+	}
+	l.Prior, l.Floor = 0, min(l.Floor, record.Number-1)
+	l.HelmRevision = max(l.HelmRevision, number)
+	// Whatever stands in Git by the next render was written before this, and asks for nothing.
+	l.Asked = false
+	l.Contents, l.Leftovers = Contents{Applied: record, Owners: map[manifest.Key]Record{}}, nil
 	for _, key := range hooks {
 		l.Owners[key] = record
 	}
-	return l, record
+	*l.use(record) = Use{Record: record, Applied: true, Done: true}
+	l.Synced = record
+	l.apply(adopted)
+	return l.closed(), record
+}
+
+// Ask notes a question before it is decided. The first values of reinstall and
+// rerun that a ledger meets may have stood in Git for a year, so they are no request.
+func (l Ledger) Ask(q Question) Ledger {
+	l = l.open()
+	if !l.Asked {
+		l.Asked, l.Rerun = true, q.Rerun
+		l.spend(q.Reinstall)
+		if l.Latch.Count == 0 && !l.Latched {
+			l.Latch.Reinstall = q.Reinstall
+		}
+	}
+	return l.closed()
+}
+
+// Offer notes that a commit was given a record that no sync has used yet. When
+// a sync of that commit leaves no other trace, this says which record it had.
+func (l Ledger) Offer(commit string, r Record) Ledger {
+	if l.offerFor([]string{commit}) == r {
+		return l
+	}
+	offers := slices.DeleteFunc(slices.Clone(l.Offers), func(o Offer) bool { return o.Commit == commit })
+	l.Offers = append(offers[max(0, len(offers)+1-maxOffers):], Offer{commit, r})
+	return l
+}
+
+func (l Ledger) offerFor(commits []string) Record {
+	for _, o := range slices.Backward(l.Offers) {
+		if slices.Contains(commits, o.Commit) {
+			return o.Record
+		}
+	}
+	return Record{}
+}
+
+// TakenOver returns the ledger for another Application, or for one that was
+// restored to an earlier state. Any status then counts as newer than those it has seen.
+func (l Ledger) TakenOver() Ledger {
+	l.Created, l.Generation = time.Time{}, 0
+	return l
+}
+
+// SawSameAs reports whether two ledgers have last observed the same status.
+func (l Ledger) SawSameAs(other Ledger) bool {
+	return l.UID != "" && l.UID == other.UID && l.Generation == other.Generation
+}
+
+// LeftRunning returns a new ledger's knowledge that an Application of another project left the release behind.
+func (l Ledger) LeftRunning() Ledger {
+	l = l.open()
+	l.apply(leftByOtherProject)
+	return l.closed()
 }
 
 // InUse returns the records whose entries must be kept.
 func (l Ledger) InUse() []Record {
-	records := slices.AppendSeq([]Record{l.Last, l.Synced, l.Applied, l.latest().Record}, maps.Values(l.Owners))
+	records := append(l.records(), l.Last, l.Synced, l.latest().Record)
 	return slices.DeleteFunc(records, Record.IsZero)
 }
 
 // Verdict changes whenever answers that were given from the ledger may no longer hold.
 func (l Ledger) Verdict() string {
-	return fmt.Sprint(l.Installed, l.Floor, l.Vacancy != nil && !l.Vacancy.Deferred, l.Synced, l.Applied)
+	l = l.open()
+	return fmt.Sprint(l.State, l.Latch, l.Floor, l.Synced, l.Applied, l.Doubtful, len(l.Found), len(l.Leftovers), l.Renders)
 }
 
-func (l Ledger) clone() Ledger {
-	l.Reinstalls, l.Uses, l.Owners = slices.Clone(l.Reinstalls), slices.Clone(l.Uses), maps.Clone(l.Owners)
-	if l.Owners == nil {
-		l.Owners = map[manifest.Key]Record{}
-	}
-	if l.Vacancy != nil {
-		l.Vacancy = new(*l.Vacancy)
+// open returns a copy that shares nothing with l, and that has a state whatever its format.
+func (l Ledger) open() Ledger {
+	l.Reinstalls, l.Uses, l.Found = slices.Clone(l.Reinstalls), slices.Clone(l.Uses), slices.Clone(l.Found)
+	l.Leftovers, l.Contents = slices.Clone(l.Leftovers), l.clone()
+	if l.State == "" {
+		l.readFormat1()
 	}
 	return l
 }
@@ -128,58 +214,38 @@ func (l Ledger) latest() Use {
 
 func (l Ledger) highest() int { return l.latest().Record.Number }
 
-func (l Ledger) index(r Record) int {
-	return slices.IndexFunc(l.Uses, func(u Use) bool { return u.Record == r })
+// useOf returns the zero Use for a record that has not reached the cluster.
+func (l Ledger) useOf(r Record) Use {
+	for _, u := range l.Uses {
+		if u.Record == r {
+			return u
+		}
+	}
+	return Use{}
 }
 
-func (l *Ledger) use(r Record) {
-	if l.index(r) < 0 {
-		l.Uses = append(l.Uses, Use{Record: r})
+func (l Ledger) used(r Record) bool { return !l.useOf(r).Record.IsZero() }
+
+// use notes that a sync of r has begun, and returns its Use until the next call.
+func (l *Ledger) use(r Record) *Use {
+	if !l.used(r) {
+		l.Uses = append(l.Uses[max(0, len(l.Uses)+1-maxUses):], Use{Record: r, Current: r.Basis == l.basis()})
 		slices.SortStableFunc(l.Uses, func(a, b Use) int { return a.Record.Number - b.Record.Number })
-		l.Uses = l.Uses[max(0, len(l.Uses)-maxUses):]
 	}
 	l.Last = r
+	return &l.Uses[slices.IndexFunc(l.Uses, func(u Use) bool { return u.Record == r })]
 }
 
-// complete notes that r is deployed, hooks and all.
-func (l *Ledger) complete(r Record) {
-	l.use(r)
-	if i := l.index(r); i >= 0 {
-		l.Uses[i].Done = true
-	}
-	l.Applied, l.Synced = r, r
-	// A stale render of a lost release has no install hooks to its credit.
-	l.Installed = l.Installed || r.Number > l.Floor
-	if r.Reinstall != "" && !slices.Contains(l.Reinstalls, r.Reinstall) {
-		l.Reinstalls = append(l.Reinstalls[max(0, len(l.Reinstalls)-maxUses):], r.Reinstall)
+// spend notes that a token of reinstall asks for nothing any more.
+func (l *Ledger) spend(token string) {
+	if l.asksForInstall(token) {
+		l.Reinstalls = append(l.Reinstalls[max(0, len(l.Reinstalls)+1-maxUses):], token)
 	}
 }
 
-// startOver acts on a vacancy. Numbers go on upward.
-func (l *Ledger) startOver() {
-	l.Floor, l.Vacancy = l.Vacancy.Floor, nil
-	l.Installed, l.SeenLive, l.Synced = false, false, Record{}
-	l.Contents = Contents{Owners: map[manifest.Key]Record{}}
+func (l Ledger) asksForInstall(token string) bool {
+	return token != "" && !slices.Contains(l.Reinstalls, token)
 }
 
-// forgetOldOwners stops hooks that are named by revision from pinning every entry.
-// The oldest owner stays: it is the install, whose leftovers matter most.
-func (l *Ledger) forgetOldOwners() {
-	var numbers []int
-	for _, r := range l.Owners {
-		numbers = append(numbers, r.Number)
-	}
-	slices.Sort(numbers)
-	if numbers = slices.Compact(numbers); len(numbers) > maxOwners {
-		maps.DeleteFunc(l.Owners, func(_ manifest.Key, r Record) bool { return r.Number == numbers[1] })
-	}
-}
-
-func (c Contents) basis() string {
-	parts := make([]string, 0, len(c.Owners))
-	for key, r := range c.Owners {
-		parts = append(parts, strings.Join([]string{key.Group, key.Kind, key.Namespace, key.Name, r.String()}, "/"))
-	}
-	slices.Sort(parts)
-	return hash(6, append(parts, c.Applied.String())...)
-}
+// basis changes with anything that may change what a new render's lookups find.
+func (l Ledger) basis() string { return protocol.Hash(6, l.Contents.String(), fmt.Sprint(l.Renders)) }

@@ -9,9 +9,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"argocd-helm-lifecycle/internal/manifest"
-	"argocd-helm-lifecycle/plugin/revision"
 )
 
 // Every Secret of the store has one key, whose value is gzipped:
@@ -30,17 +27,6 @@ const (
 	maxPacked   = 1 << 20
 	maxUnpacked = 96 << 20
 )
-
-// Entry is one rendered revision.
-type Entry struct {
-	Record revision.Record `json:"record"`
-	// Chart and Commit are those of the first render.
-	Chart  string `json:"chart,omitempty"`
-	Commit string `json:"commit,omitempty"`
-	// Lookups says where that render's lookups were answered from.
-	Lookups []string          `json:"lookups,omitempty"`
-	Objects []manifest.Object `json:"objects"`
-}
 
 type entryHeader struct {
 	Entry

@@ -1,5 +1,7 @@
 // Package store keeps rendered revisions, and each release's ledger, as Secrets
 // in a namespace of their own. Any number of replicas may use it at once.
+//
+// It may import application, revision and the leaves of internal.
 package store
 
 import (
@@ -21,10 +23,19 @@ import (
 
 // Labels hold hashes, since names can be too long for them; annotations hold the names.
 const (
-	kindLabel    = "helm-lifecycle/kind"
-	appLabel     = "helm-lifecycle/application"
-	releaseLabel = "helm-lifecycle/release"
-	recordNote   = "helm-lifecycle/record"
+	kindLabel       = "helm-lifecycle/kind"
+	appLabel        = "helm-lifecycle/application"
+	releaseLabel    = "helm-lifecycle/release"
+	placeLabel      = "helm-lifecycle/place"
+	supersededLabel = "helm-lifecycle/superseded"
+	recordNote      = "helm-lifecycle/record"
+)
+
+// The values of kindLabel.
+const (
+	entryKind  = "entry"
+	stateKind  = "state"
+	ledgerKind = "ledger"
 )
 
 // Store is the Secrets of one namespace.
@@ -107,35 +118,4 @@ func (s Store) failed(verb string, err error) error {
 
 func (s Store) unreadable(name string, err error) error {
 	return fmt.Errorf("the store's Secret %s/%s cannot be read (%w); restore it from a backup, or delete it and run `adopt`", s.Namespace, name, err)
-}
-
-// Entry returns a stored revision, or nil if there is none.
-func (s Store) Entry(ctx context.Context, r Release, record revision.Record) (*Entry, error) {
-	found, err := s.get(ctx, r.entryName(record))
-	if found == nil {
-		return nil, err
-	}
-	entry, err := decodeEntry(found.Data[dataKey])
-	if err != nil {
-		return nil, s.unreadable(found.Name, err)
-	}
-	return entry, nil
-}
-
-// Add stores a revision and returns it. If another replica was first, it returns that one's.
-func (s Store) Add(ctx context.Context, r Release, entry *Entry) (*Entry, error) {
-	data, err := encodeEntry(entry)
-	if err != nil {
-		return nil, err
-	}
-	made := secret("entry", r.entryName(entry.Record), r, data)
-	made.Annotations[recordNote], made.Immutable = entry.Record.String(), new(true)
-	if err = s.Client.Create(ctx, s.ref(""), made, nil); !apierrors.IsAlreadyExists(err) {
-		return entry, s.failed("write to", err)
-	}
-	winner, readErr := s.Entry(ctx, r, entry.Record)
-	if winner == nil {
-		return nil, cmp.Or(readErr, s.failed("write to", err))
-	}
-	return winner, nil
 }

@@ -53,10 +53,12 @@ func (w *Watcher) evictDue(ctx context.Context) {
 		batch := w.due
 		w.due = map[string]time.Time{}
 		w.mutex.Unlock()
-		if err := w.evictBatch(ctx, batch); err == nil {
+		err := w.evictBatch(ctx, batch)
+		if err == nil {
 			wait = firstRetry
 			continue
-		} else if wait == firstRetry {
+		}
+		if wait == firstRetry {
 			w.failed(ctx, "cannot evict from Redis; trying until it works", err)
 		}
 		w.mutex.Lock()
@@ -135,7 +137,9 @@ func (w *Watcher) checkRedis(ctx context.Context) {
 			down = true
 			continue
 		}
-		if last != "" && id != last || down && id == unknownServer {
+		replaced := last != "" && id != last
+		mayBeReplaced := down && id == unknownServer
+		if replaced || mayBeReplaced {
 			w.log.Info("Redis has restarted or failed over; catching up")
 			w.startCatchUp()
 		}

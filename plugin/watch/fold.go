@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/store"
 )
 
@@ -60,9 +59,6 @@ func (w *Watcher) fold(ctx context.Context, name string, c *changes) error {
 		verdicts.WriteString(verdict)
 		faults = append(faults, err)
 	}
-	if c.gone {
-		faults = append(faults, w.dropEnded(ctx, name))
-	}
 	if err := errors.Join(faults...); err != nil {
 		return err
 	}
@@ -82,42 +78,17 @@ func (w *Watcher) foldRelease(ctx context.Context, r store.Release, c *changes) 
 	state, err := w.store.Update(ctx, r, false, func(state *store.State) {
 		for _, app := range c.states {
 			if w.store.ReleaseOf(app, r.Name) == r {
-				state.Ledger = state.Ledger.Observe(app.Status(r.Name))
+				state.Project, state.Ledger = app.Project(), state.Ledger.Observe(app.Status(r.Name))
 			}
 		}
 	})
 	if err != nil {
 		return "", err
 	}
-	if c.trim && !c.gone {
-		err = w.store.Trim(ctx, state, c.states[len(c.states)-1].Target(r.Name))
+	// A sync that has not shown its record yet may be of any entry.
+	last := c.states[len(c.states)-1]
+	if c.trim && !c.gone && !last.Status(r.Name).Busy {
+		err = w.store.Trim(ctx, state, last.Target(r.Name))
 	}
 	return state.Ledger.Verdict(), err
-}
-
-// dropEnded deletes the releases that went with their Application. With no name it looks at all of them.
-func (w *Watcher) dropEnded(ctx context.Context, name string) error {
-	states, err := w.store.States(ctx, name)
-	faults := []error{err}
-	for _, state := range states {
-		if !state.Ledger.Ended {
-			continue
-		}
-		app, err := application.Get(ctx, w.store.Client, state.Release.App)
-		if app == nil && err == nil {
-			w.log.Info("dropping a deleted release", "application", state.Release.App, "release", state.Release.Name)
-			err = w.store.Drop(ctx, state.Release)
-		}
-		faults = append(faults, err)
-	}
-	return errors.Join(faults...)
-}
-
-// sweep finishes the deletions that ended while no watch was running.
-func (w *Watcher) sweep(ctx context.Context) {
-	if w.awaitListing(ctx) {
-		if err := w.dropEnded(ctx, ""); err != nil {
-			w.failed(ctx, "cannot sweep the store", err)
-		}
-	}
 }

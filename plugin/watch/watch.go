@@ -3,18 +3,23 @@
 // Argo CD caches a plugin's output by its inputs alone, but our answer also
 // depends on what has been synced. So when that changes, the Application's keys
 // are deleted from Redis. Everything here is idempotent: each replica of the
-// repo-server runs its own watch, with no leader.
+// repo-server runs its own watch, with no leader. Nothing depends on it for
+// safety: without it, a sync may be refused, and no key is replaced.
+//
+// It may import the other packages under plugin, and the leaves of internal.
 package watch
 
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/util/workqueue"
 
+	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/store"
 )
@@ -57,6 +62,10 @@ type tracked struct {
 	verdicts string
 	// refused is set while a change waits for the install.
 	refused bool
+	// refusal is what generate last answered instead of manifests, or nil.
+	refusal *protocol.Refusal
+	// places are the releases that the spec names, each with its destination.
+	places []store.Release
 	// cached is set once a key of the Application has been seen in Redis.
 	cached bool
 }
@@ -100,7 +109,12 @@ func (w *Watcher) Run(ctx context.Context, listen string) error {
 func (w *Watcher) changed(app *application.Application, first bool) {
 	name, now := app.Instance(w.store.Client.Namespace), tracked{ours: app.UsesPlugin(), lastSync: app.LastSync()}
 	if now.ours {
-		now.marks, now.refused = app.Marks(), app.AwaitsInstall()
+		now.marks, now.refused, now.refusal = app.Marks(), app.AwaitsInstall(), app.Refusal()
+		for _, source := range app.Sources() {
+			if source.Ours() {
+				now.places = append(now.places, w.store.ReleaseOf(app, app.Release(source)))
+			}
+		}
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
@@ -113,10 +127,14 @@ func (w *Watcher) changed(app *application.Application, first bool) {
 	if now.marks.Answer != was.marks.Answer && !first {
 		w.evict(name)
 	}
+	if was.ours && !slices.Equal(was.places, now.places) {
+		w.evictWaitingOwners()
+	}
 	if now.marks.Facts != was.marks.Facts {
 		c := w.enqueue(name)
 		c.states = append(c.states[max(0, len(c.states)+1-maxBacklog):], app)
-		c.trim = c.trim || now.marks.Entries != was.marks.Entries && !first
+		entriesChanged := now.marks.Entries != was.marks.Entries && !first
+		c.trim = c.trim || entriesChanged
 	}
 }
 
@@ -127,8 +145,19 @@ func (w *Watcher) removed(name string) {
 	if was := w.apps[name]; was != nil && was.ours {
 		w.evict(name)
 		w.enqueue(name).gone = true
+		w.evictWaitingOwners()
 	}
 	delete(w.apps, name)
+}
+
+// evictWaitingOwners lets the Applications that were refused because another had their release ask again.
+// It needs the mutex held.
+func (w *Watcher) evictWaitingOwners() {
+	for name, app := range w.apps {
+		if app.refusal == protocol.ErrOwned {
+			w.evict(name)
+		}
+	}
 }
 
 // enqueue needs the mutex held.

@@ -1,4 +1,7 @@
-package plugin
+// Package history describes a release to people: its state, its revisions and its next sync.
+//
+// It may import the other packages under plugin, and the leaves of internal.
+package history
 
 import (
 	"cmp"
@@ -7,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
@@ -14,8 +18,13 @@ import (
 
 // Description is what is known of a release. It holds nothing of its objects.
 type Description struct {
-	Release   store.Release `json:"release"`
-	Revisions []Revision    `json:"revisions"`
+	Release store.Release `json:"release"`
+	// State is where the release stands, and Cause says how it came there.
+	State revision.State `json:"state"`
+	Cause string         `json:"cause"`
+	// Refusal is the error that Argo CD shows, if it is one of the plugin's refusals.
+	Refusal   string     `json:"refusal,omitempty"`
+	Revisions []Revision `json:"revisions"`
 	// Next is the sync of the manifests that Argo CD last compared.
 	Next struct {
 		Revision int                `json:"revision"`
@@ -50,10 +59,11 @@ func Describe(ctx context.Context, s store.Store, app *application.Application) 
 	}
 	descriptions := make([]*Description, len(names))
 	for i, name := range names {
-		var err error
-		if descriptions[i], err = describe(ctx, s, app, name); err != nil {
+		d, err := describe(ctx, s, app, name)
+		if err != nil {
 			return nil, err
 		}
+		descriptions[i] = d
 	}
 	return descriptions, nil
 }
@@ -66,21 +76,9 @@ func describe(ctx context.Context, s store.Store, app *application.Application, 
 	}
 	status, target := app.Status(name), app.Target(name)
 	ledger := state.Ledger.Observe(status)
-	question := revision.Question{Inputs: cmp.Or(target, ledger.Last).Inputs}
-	for _, source := range app.SourcesOf(name) {
-		question.Adopted, _ = strconv.Atoi(source.Parameter("adopt-revision"))
-		question.Reinstall = revision.Token(source.Parameter("reinstall"))
-	}
-	if len(ledger.Uses) == 0 && !ledger.Installed && target.Operation == revision.Upgrade {
-		question.Adopted = target.Number - 1 // generate saw a release of the Helm CLI
-	}
-	if ledger.Last.Operation == revision.Adopted && target.IsZero() {
-		question.Digest = ""
-	}
-	question.RollbackOnRevert = target.Operation == revision.Rollback
-	idle := status
-	idle.Busy = false
-	decision, err := ledger.Decide(idle, question)
+	d.State, d.Cause, d.Refusal = ledger.Current().State, ledger.Current().Reason(), refusalOf(app)
+	question := questionOf(app, name, ledger)
+	decision, err := ledger.Ask(question).Decide(status.Idle(), question)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +89,34 @@ func describe(ctx context.Context, s store.Store, app *application.Application, 
 		uses = append(uses, revision.Use{Record: decision.Record})
 	}
 	return d, d.addRevisions(ctx, s, uses, func(u revision.Use) string { return stateOf(u, ledger, status) })
+}
+
+// questionOf stands in for the request that gave the manifests which Argo CD last compared.
+func questionOf(app *application.Application, name string, ledger revision.Ledger) revision.Question {
+	target := app.Target(name)
+	q := revision.Question{Inputs: cmp.Or(target, ledger.Last).Inputs, RollbackOnRevert: target.Operation == revision.Rollback}
+	for _, source := range app.SourcesOf(name) {
+		q.Adopted, _ = strconv.Atoi(source.Parameter("adopt-revision"))
+		q.Reinstall = revision.Token(source.Parameter("reinstall"))
+	}
+	if ledger.HoldsNothing() && target.Operation == revision.Upgrade {
+		q.Adopted = target.Number - 1 // generate may have seen a release of the Helm CLI
+	}
+	if ledger.Last.Operation == revision.Adopted && target.IsZero() {
+		q.Digest = ""
+	}
+	return q
+}
+
+// refusalOf returns the plugin's own words out of Argo CD's message.
+func refusalOf(app *application.Application) string {
+	refusal := app.Refusal()
+	for _, c := range app.State.Conditions {
+		if refusal != nil && protocol.RefusalIn(c.Message) == refusal {
+			return refusal.From(c.Message)
+		}
+	}
+	return ""
 }
 
 // addRevisions leaves out revisions that have been trimmed, unless they are the last.
@@ -126,13 +152,13 @@ func stateOf(u revision.Use, l revision.Ledger, s revision.Status) string {
 		return "syncing"
 	case !slices.Contains(l.Uses, u):
 		return "pending"
-	case u.Record.Number <= l.Floor || l.Vacancy != nil:
+	case u.Record.Number <= l.Floor || l.Current().State == revision.Lost:
 		return "lost"
 	case u.Record == l.Synced:
 		return deployed
 	case u.Done:
 		return "superseded"
-	case u.Record == l.Applied:
+	case u.Record == l.Applied && s.Sync != nil && s.Sync.Succeeded:
 		return "applied without hooks"
 	}
 	return "failed"

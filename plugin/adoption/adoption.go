@@ -1,4 +1,8 @@
-package plugin
+// Package adoption copies a running release into the store, with a person's
+// credentials, so that lookups find what the plugin did not render.
+//
+// It may import the other packages under plugin, and the leaves of internal.
+package adoption
 
 import (
 	"cmp"
@@ -49,7 +53,7 @@ func (a Adoption) Run(ctx context.Context) (Adopted, error) {
 	if err := a.checkNeeded(ctx, state, status); err != nil {
 		return Adopted{}, err
 	}
-	running, err := readRunning(ctx, a.Destination, a.App, source)
+	running, err := a.readRunning(ctx, source, state)
 	if err != nil {
 		return Adopted{}, err
 	}
@@ -58,31 +62,33 @@ func (a Adoption) Run(ctx context.Context) (Adopted, error) {
 	}
 	// The entry goes first, so that the ledger never names one that is missing.
 	_, record := adopt(state.Ledger)
-	if _, err := a.Store.Add(ctx, release, &store.Entry{Record: record, Objects: running.objects}); err != nil {
+	entry := &store.Entry{Record: record, Objects: running.objects, Carried: running.borrowed, Inventory: running.inventory}
+	if _, err := a.Store.Add(ctx, release, entry); err != nil {
 		return Adopted{}, err
 	}
 	var moved error
 	_, err = a.Store.Update(ctx, release, true, func(state *store.State) {
 		if ledger, again := adopt(state.Ledger); again == record {
-			state.Ledger = ledger
+			state.Ledger, state.Asked, state.Project = ledger, nil, a.App.Project()
 		} else {
 			moved = errors.New("the release changed while it was read: run adopt again")
 		}
 	})
-	if err = cmp.Or(err, moved); err != nil {
+	if err := cmp.Or(err, moved); err != nil {
 		return Adopted{}, err
 	}
 	if source.Ours() {
 		err = a.App.HardRefresh(ctx, a.Store.Client)
 	}
-	return Adopted{Release: release.Name, Revision: record.Number, Copied: len(running.objects)}, err
+	return Adopted{Release: release.Name, Revision: record.Number, Copied: len(running.objects) + len(running.borrowed)}, err
 }
 
 func (a Adoption) source() (application.Source, error) {
 	var names []string
 	var matches []application.Source
 	for _, s := range a.App.Charts() {
-		if names = append(names, a.App.Release(s)); a.Release == "" || a.App.Release(s) == a.Release {
+		names = append(names, a.App.Release(s))
+		if a.Release == "" || a.App.Release(s) == a.Release {
 			matches = append(matches, s)
 		}
 	}
@@ -100,11 +106,14 @@ func (a Adoption) source() (application.Source, error) {
 // checkNeeded keeps a run over a whole fleet from releasing anew what the plugin already has.
 func (a Adoption) checkNeeded(ctx context.Context, state *store.State, status revision.Status) error {
 	applied := state.Ledger.Applied
-	if a.Force || status.Native || applied.IsZero() || applied.Operation == revision.Adopted {
+	holdsRevision := !applied.IsZero() && applied.Operation != revision.Adopted
+	wasRefused := len(state.Asked) > 0
+	if a.Force || status.Native || wasRefused || !holdsRevision {
 		return nil
 	}
 	for _, record := range state.Ledger.InUse() {
-		if entry, err := a.Store.Entry(ctx, state.Release, record); entry == nil {
+		entry, err := a.Store.Entry(ctx, state.Release, record)
+		if entry == nil || entry.Partial {
 			return err
 		}
 	}

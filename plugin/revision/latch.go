@@ -1,0 +1,189 @@
+package revision
+
+import (
+	"slices"
+	"time"
+
+	"argocd-helm-lifecycle/internal/protocol"
+)
+
+// Guard is what a ledger knows of the latch in the destination.
+//
+// A latch lets one install through. The next try of a failed install needs the
+// next latch, and this file decides when it may have it: only when the try that
+// used the present one is known to be this ledger's own, and to have failed.
+type Guard struct {
+	// Latch is the one that the next install goes through.
+	Latch protocol.Latch `json:"latch,omitzero"`
+	// Latched is set once a sync has put a latch in place, so that its absence means loss.
+	Latched bool `json:"latched,omitempty"`
+	// Harmless is set if a sync has succeeded with no latch: the chart has nothing that an install could destroy.
+	Harmless bool `json:"harmless,omitempty"`
+	// SeenFree is set once this Application has seen Latch unused. Whoever uses it afterwards is one of its own syncs.
+	SeenFree bool `json:"seenFree,omitempty"`
+	// HistoryGap is set if an install could have succeeded with no trace in this Application's history.
+	HistoryGap bool `json:"historyGap,omitempty"`
+	// Unsettled is set while Latch is known to be used, and the ledger does not know with what result.
+	Unsettled *Unsettled `json:"unsettled,omitempty"`
+}
+
+// Unsettled waits for a comparison. Until then the next install keeps the used latch, and so cannot start.
+type Unsettled struct {
+	// Since is a time by which the try that used the latch had ended.
+	Since time.Time `json:"since,omitzero"`
+	// CutOff is set if that try was seen to end in failure, with results that may be incomplete.
+	CutOff bool `json:"cutOff,omitempty"`
+}
+
+// installIsNext reports whether the next sync is an install, and so whether its latch matters.
+func (l Ledger) installIsNext() bool { return l.State != Installed && l.State != Foreign }
+
+// noteLatch accounts for what a sync did at the latch.
+func (l *Ledger) noteLatch(sync *Sync) {
+	if sync.atLatch == noLatch {
+		return
+	}
+	if sync.atLatch == placed {
+		l.notePlaced(sync.latch)
+		return
+	}
+	l.noteReinstall(sync.latch.Reinstall)
+	if !l.installIsNext() || sync.latch != l.Latch {
+		return // the manifests were stale, and their latch is accounted for
+	}
+	switch {
+	case sync.atLatch == stopped:
+		l.unsettle(Unsettled{Since: sync.Started})
+		return
+	case sync.cutOff:
+		l.Unsettled = &Unsettled{Since: slices.MaxFunc([]time.Time{sync.Started, sync.Finished}, time.Time.Compare), CutOff: true}
+	case !sync.Running && !sync.Succeeded:
+		l.nextLatch()
+	}
+	l.Latched, l.SeenFree, l.HistoryGap = true, true, false
+}
+
+// notePlaced accounts for an upgrade's latch.
+func (l *Ledger) notePlaced(latch protocol.Latch) {
+	l.Latched = true
+	switch {
+	case l.gone() && latch == l.Latch:
+		l.nextLatch() // a stale upgrade used the one that the install was to have
+	case !l.installIsNext():
+		l.Latch = latch
+	}
+}
+
+// noteReinstall accounts for a sign that an install has begun with the given token.
+func (l *Ledger) noteReinstall(token string) {
+	if l.Asked && l.asksForInstall(token) {
+		l.apply(reinstallStarted)
+		l.Latch, l.SeenFree, l.HistoryGap, l.Unsettled = protocol.Latch{Reinstall: token}, true, false, nil
+	}
+	l.spend(token)
+}
+
+func (l *Ledger) unsettle(u Unsettled) {
+	if l.Unsettled == nil {
+		l.Unsettled = &u
+	}
+}
+
+func (l *Ledger) nextLatch() {
+	l.Latch.Count++
+	l.Unsettled = nil
+}
+
+// noteListedLatch accounts for what a comparison says of the latch.
+func (l *Ledger) noteListedLatch(s Status) {
+	if !l.installIsNext() {
+		return
+	}
+	if !s.listing.has(l.Latch) {
+		// Only the manifests of an install are sure to have asked for this latch.
+		if l.isOwnInstall(s.Target) && !s.listing.occupied {
+			l.SeenFree, l.HistoryGap = true, false
+		}
+		return
+	}
+	l.Latched = true
+	// A sync's results are saved some seconds after its wave, so the running one may be what used it.
+	runningMayHaveUsed := s.trying() && s.running().atLatch != stopped
+	if !runningMayHaveUsed {
+		l.unsettle(Unsettled{Since: s.operationStarted})
+	}
+}
+
+// settle finds out, from a comparison made after it, how the try that used the latch ended.
+func (l *Ledger) settle(s Status) {
+	u := l.Unsettled
+	if u == nil || s.ComparedAt.Before(u.Since) || l.behindHistory(s) {
+		return
+	}
+	if !s.listing.has(l.Latch) {
+		return // the comparison is of other manifests, or Argo CD's view of the cluster lags
+	}
+	// An install that succeeds deletes its attempt, and adds to the history.
+	attemptIsLeft := slices.ContainsFunc(s.listing.attempts, func(a protocol.Attempt) bool {
+		return l.isOwnInstall(a.Record) && a.Course.Event() == Install && a.Count == l.Latch.Count
+	})
+	historyWouldShow := !s.NoHistory && !l.HistoryGap
+	nothingApplied := !l.hasOwnInstallApplied()
+	strangerIsThere := s.listing.occupied && len(l.Uses) == 0
+	usedByOwnSync := l.SeenFree && !strangerIsThere
+	if l.gone() {
+		usedByOwnSync = l.SeenFree && !s.listing.occupied
+	}
+	cannotHaveSucceeded := historyWouldShow || nothingApplied
+
+	l.Unsettled = nil
+	switch {
+	case u.CutOff || attemptIsLeft, usedByOwnSync && cannotHaveSucceeded:
+		l.Leftovers = with(l.Leftovers, s.LiveHooks...)
+		l.nextLatch()
+	case l.gone():
+		l.apply(seenAgain)
+	case l.hasOwnInstallApplied():
+		l.apply(endNotSeen)
+	case l.Suspended != nil:
+		l.apply(endNotSeen) // the release was installed before this reinstall
+	default:
+		l.apply(latchFound)
+	}
+}
+
+// isOwnInstall reports whether r was rendered for the install that is under way, or next.
+func (l Ledger) isOwnInstall(r Record) bool {
+	switch {
+	case r.Operation != Install:
+		return false
+	case l.State == Deleted:
+		return r.Life == l.nextLife()
+	case l.State == Lost:
+		return r.Life == l.Life && r.Number > l.highest()
+	}
+	return r.Life == l.Life && r.Number > l.Floor
+}
+
+func (l Ledger) hasOwnInstallApplied() bool {
+	beforeReinstall := l.Suspended != nil && l.Applied.Number <= l.Suspended.Highest
+	return l.isOwnInstall(l.Applied) && !beforeReinstall
+}
+
+// strays returns the markers of earlier syncs that are still in the destination.
+// An operation that ends in an error leaves Argo CD's finalizer on them, which
+// would block the Application's deletion, and only applying them again removes it.
+func (s Status) strays(own protocol.Attempt, ownLatch protocol.Latch) (attempts []protocol.Attempt, latches []protocol.Latch) {
+	for _, a := range s.listing.attempts {
+		if a.Compare(own) < 0 {
+			attempts = append(attempts, a)
+		}
+	}
+	for i, latch := range s.listing.latches {
+		bothAreLeft := slices.Contains(s.listing.latches[:i], latch)
+		if bothAreLeft && latch != ownLatch {
+			latches = append(latches, latch)
+		}
+	}
+	return attempts, latches
+}

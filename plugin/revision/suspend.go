@@ -1,0 +1,92 @@
+package revision
+
+import (
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
+)
+
+// A loss or a deletion is only inferred, so it destroys nothing in the ledger.
+// The release is suspended, and is forgotten only once an install has gone
+// through the latch. These are the effects of the transitions that do so.
+
+// Suspended is the state that a release was in before a loss, a deletion or a reinstall.
+type Suspended struct {
+	Standing
+	Latch protocol.Latch `json:"latch,omitzero"`
+	// Highest is the last number that had been used.
+	Highest int `json:"highest,omitempty"`
+	// Restored is the record whose resources a stale sync has put back since.
+	Restored Record `json:"restored,omitzero"`
+	// Uninstalled is set if kept resources and the leftovers of hooks are likely to be there still.
+	Uninstalled bool `json:"uninstalled,omitempty"`
+}
+
+// gone reports whether the release is taken to be gone from its destination.
+func (l Ledger) gone() bool { return l.State == Lost || l.State == Deleted }
+
+func (l *Ledger) suspend() {
+	if !l.gone() {
+		l.Suspended = &Suspended{Standing: l.Standing, Latch: l.Latch, Highest: l.highest()}
+	}
+	// The first latch is the one that the release must have left, if it is there after all.
+	l.Latch.Count = 0
+	l.SeenLive, l.SeenFree, l.Unsettled = false, false, nil
+}
+
+// suspendBehindLatch is for a release that a sync was seen to prune. Its latch stays, as hooks are never pruned.
+func (l *Ledger) suspendBehindLatch() {
+	next := l.Latch.Count + 1
+	l.suspend()
+	l.Suspended.Uninstalled = true
+	l.Latch.Count = next
+}
+
+// resume undoes a suspension. A release with none was running before the ledger began.
+func (l *Ledger) resume(f fact) {
+	was := l.Suspended
+	l.Suspended, l.Unsettled = nil, nil
+	if was == nil {
+		l.Standing = Standing{Foreign, Cause(f)}
+		return
+	}
+	l.Standing, l.Latch = was.Standing, was.Latch
+	if l.State == Installed && f == seenAgain {
+		l.Cause = Cause(f)
+	}
+}
+
+func (l *Ledger) startReinstall() {
+	switch {
+	case l.gone():
+		l.startOver()
+	case !l.installIsNext():
+		l.Suspended = &Suspended{Standing: l.Standing, Latch: l.Latch, Highest: l.highest()}
+	}
+}
+
+// startOver forgets the release that was. After a loss the numbers go on upward, and after a deletion they start again.
+func (l *Ledger) startOver() {
+	fresh := Contents{Owners: map[manifest.Key]Record{}}
+	if was := l.Suspended; was != nil {
+		fresh.Applied, fresh.ResourcesOnly = was.Restored, !was.Restored.IsZero()
+		if was.Uninstalled || l.State == Deleted {
+			remains := l.Contents
+			remains.Remains = nil
+			fresh.Remains = &remains
+		}
+	}
+	if l.State == Deleted {
+		l.Life, l.Uses, l.Last, l.Prior = l.nextLife(), nil, Record{}, l.Syncs
+	}
+	l.Contents, l.Floor, l.Synced = fresh, l.highest(), Record{}
+	l.Suspended, l.Leftovers, l.Found = nil, nil, nil
+}
+
+// forgetContents is for a release that something else has deployed, so that the store no longer says what it holds.
+func (l *Ledger) forgetContents() {
+	l.Contents, l.Floor, l.Synced = Contents{Owners: map[manifest.Key]Record{}}, l.highest(), Record{}
+	l.Suspended, l.Unsettled, l.Leftovers, l.Prior = nil, nil, nil, 0
+}
+
+// nextLife is the same in every process, so that replicas agree on the install that follows a deletion.
+func (l Ledger) nextLife() string { return protocol.Hash(6, l.Life, "next") }

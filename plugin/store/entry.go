@@ -1,0 +1,95 @@
+package store
+
+import (
+	"cmp"
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"argocd-helm-lifecycle/internal/helm"
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin/revision"
+)
+
+// Entry is one rendered revision. It never changes once it is stored.
+type Entry struct {
+	Record revision.Record `json:"record"`
+	// Chart and Commit are those of the first render.
+	Chart  string `json:"chart,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Lookups says where that render's lookups were answered from.
+	Lookups []string          `json:"lookups,omitempty"`
+	Objects []manifest.Object `json:"objects"`
+
+	// The fields below are missing from an entry of format 1.
+
+	// Rules is the value of translate.CurrentRules when the revision was rendered.
+	Rules int `json:"rules,omitempty"`
+	// Earlier has the identity of each object that the release had by then.
+	Earlier []manifest.Object `json:"earlier,omitempty"`
+	// Carried are those of them that this revision does not render as resources, and that may outlast it.
+	Carried []Carried `json:"carried,omitempty"`
+	// Partial is set if the release came from outside the plugin and was never adopted, so that lookups may miss its objects.
+	Partial bool `json:"partial,omitempty"`
+	// Answers let an entry that has not been synced be checked against the destination.
+	Answers []Answer `json:"answers,omitempty"`
+	// AtRisk is set if installing the chart a second time could destroy something.
+	AtRisk bool `json:"atRisk,omitempty"`
+	// Generated are the objects that came out differently in a second render, where one was made.
+	Generated []manifest.Key `json:"generated,omitempty"`
+	// Regenerated are the tokens of regenerate that this revision or an earlier one has acted on.
+	Regenerated []string `json:"regenerated,omitempty"`
+	// Inventory names the Secrets and ConfigMaps that adopt saw in the namespace and did not copy.
+	Inventory []manifest.Key `json:"inventory,omitempty"`
+}
+
+// Carried is an object that an earlier revision made.
+type Carried struct {
+	manifest.Object
+	// Body is the object's Text, which its JSON form leaves out.
+	Body string `json:"body"`
+	// Doubtful is set if the sync that was to make it may not have got so far.
+	Doubtful bool `json:"doubtful,omitempty"`
+	// UntilPruned is set for a resource that is there only as long as Argo CD lists it.
+	UntilPruned bool `json:"untilPruned,omitempty"`
+	// Borrowed is set for another owner's object, which adopt copied because the chart looks it up.
+	Borrowed bool `json:"borrowed,omitempty"`
+}
+
+// Answer is a hash of what a lookup found.
+type Answer struct {
+	Query helm.Query `json:"query"`
+	Sum   string     `json:"sum,omitempty"`
+}
+
+// Entry returns a stored revision, or nil if there is none.
+func (s Store) Entry(ctx context.Context, r Release, record revision.Record) (*Entry, error) {
+	found, err := s.get(ctx, r.entryName(record))
+	if found == nil {
+		return nil, err
+	}
+	entry, err := decodeEntry(found.Data[dataKey])
+	if err != nil {
+		return nil, s.unreadable(found.Name, err)
+	}
+	return entry, nil
+}
+
+// Add stores a revision and returns it. If another replica was first, it returns that one's.
+func (s Store) Add(ctx context.Context, r Release, entry *Entry) (*Entry, error) {
+	data, err := encodeEntry(entry)
+	if err != nil {
+		return nil, err
+	}
+	made := secret(entryKind, r.entryName(entry.Record), r, data)
+	made.Annotations[recordNote], made.Immutable = entry.Record.String(), new(true)
+	err = s.Client.Create(ctx, s.ref(""), made, nil)
+	if !apierrors.IsAlreadyExists(err) {
+		return entry, s.failed("write to", err)
+	}
+	winner, readErr := s.Entry(ctx, r, entry.Record)
+	if winner == nil {
+		return nil, cmp.Or(readErr, s.failed("write to", err))
+	}
+	return winner, nil
+}

@@ -1,0 +1,42 @@
+package plugin
+
+import (
+	"context"
+
+	"argocd-helm-lifecycle/internal/protocol"
+	"argocd-helm-lifecycle/plugin/application"
+	"argocd-helm-lifecycle/plugin/revision"
+	"argocd-helm-lifecycle/plugin/store"
+)
+
+// takeOver looks for another Application's release of the same name at the same
+// destination, for an Application that holds no revision of its own.
+//
+// Once the other has let go of the release, one of the same project carries it
+// on. Its generated values never pass to another project.
+func takeOver(ctx context.Context, s store.Store, id store.Release, project string) error {
+	rivals, err := s.Rivals(ctx, id)
+	if err != nil {
+		return err
+	}
+	for _, rival := range rivals {
+		app, err := application.Get(ctx, s.Client, rival.Release.App)
+		if err != nil {
+			return err
+		}
+		stillHasIt := app != nil && s.ReleaseOf(app, id.Name) == rival.Release && len(app.SourcesOf(id.Name)) > 0
+		state := rival.Ledger.Current().State
+		switch {
+		case rival.Ledger.HoldsNothing():
+		case stillHasIt:
+			return protocol.ErrOwned.With("%s deploys the release %s to this namespace. To rename it, delete it without its resources "+
+				"(argocd app delete --cascade=false), and this one carries on. For a second release, set another release-name or release-id", rival.Release.App, id.Name)
+		case rival.Project == project:
+			return s.Move(ctx, rival, id)
+		case state != revision.Deleted && state != revision.Lost:
+			_, err := s.Update(ctx, id, true, func(state *store.State) { state.Ledger = state.Ledger.LeftRunning() })
+			return err
+		}
+	}
+	return nil
+}

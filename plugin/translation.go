@@ -1,0 +1,87 @@
+package plugin
+
+import (
+	"context"
+	"slices"
+
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
+	"argocd-helm-lifecycle/plugin/request"
+	"argocd-helm-lifecycle/plugin/revision"
+	"argocd-helm-lifecycle/plugin/store"
+	"argocd-helm-lifecycle/translate"
+)
+
+// options returns what a translation takes from the request and the settings alone.
+func (s Settings) options(r *request.Request, record revision.Record, event string) translate.Options {
+	return translate.Options{
+		Event: event, Release: r.Release(), Namespace: r.Home(),
+		Record: record.Name(revision.RecordPrefix, r.Release()), Attempt: record.Name(revision.AttemptPrefix, r.Release()),
+		Wait: r.Wait, Tests: r.Tests, Sequence: r.Sequence, Parallelism: r.HookParallelism, Timeout: r.Timeout,
+		Image: s.Image, PodPatch: s.PodPatch,
+		Rules: translate.CurrentRules, Rendered: string(record.Operation),
+	}
+}
+
+// storedOptions adds what was stored with the revision.
+func (rel *release) storedOptions(entry *store.Entry, event string) translate.Options {
+	options := rel.settings.options(rel.request, entry.Record, event)
+	options.Rules, options.Earlier = entry.Rules, entry.Earlier
+	return options
+}
+
+// translate adds what the ledger says of this sync.
+func (rel *release) translate(ctx context.Context, d revision.Decision, entry *store.Entry) (*translate.Plan, error) {
+	options, course := rel.storedOptions(entry, string(d.Event)), d.Markers.Attempt.Course
+	options.Attempt, options.Latch = d.Markers.Attempt.Name(rel.id.Name), rel.latch(d, entry)
+	options.Made, options.Resumes, options.Leftovers = course == protocol.Repeat, course == protocol.ResumedInstall, d.Leftovers
+	if translate.NeedsBaseline(entry.Objects) {
+		baseline, err := rel.baseline(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		options.Baseline = baseline
+	}
+	return translate.Build(entry.Objects, options)
+}
+
+// latch leaves out the pair for a chart with nothing to lose, which so pays no extra wave.
+func (rel *release) latch(d revision.Decision, entry *store.Entry) (latch translate.Latch) {
+	name := rel.id.Name
+	if d.Markers.Latched || atRisk(entry) {
+		latch.Installed, latch.Tried = d.Markers.Latch.Names(name)
+		latch.Guards = d.Event == revision.Install
+	}
+	for _, attempt := range d.Markers.StrayAttempts {
+		latch.StrayAttempts = append(latch.StrayAttempts, attempt.Name(name))
+	}
+	for _, stray := range d.Markers.StrayLatches {
+		installed, tried := stray.Names(name)
+		latch.StrayLatches = append(latch.StrayLatches, translate.Latch{Installed: installed, Tried: tried})
+	}
+	return latch
+}
+
+// atRisk reports whether installing an entry's chart a second time could destroy something.
+func atRisk(entry *store.Entry) bool {
+	if entry.Rules > 0 {
+		return entry.AtRisk
+	}
+	// Format 1 did not say, so any Secret may hold a generated value.
+	return slices.ContainsFunc(entry.Objects, func(o manifest.Object) bool { return o.Is("", "Secret") || o.IsList || harmfulToRepeat(o) })
+}
+
+// baseline returns what conditions are judged against.
+func (rel *release) baseline(ctx context.Context, d revision.Decision) (translate.Baseline, error) {
+	switch {
+	case d.Event == revision.Install:
+		return translate.Baseline{}, nil
+	case d.Since == d.Record || d.Since.IsZero():
+		return translate.Baseline{Same: d.Since == d.Record, Unknown: d.Since.IsZero()}, nil
+	}
+	entry, err := rel.store.Entry(ctx, rel.id, d.Since)
+	if entry == nil {
+		return translate.Baseline{Unknown: true}, err
+	}
+	return translate.Baseline{Objects: entry.Objects}, nil
+}
