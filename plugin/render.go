@@ -79,7 +79,7 @@ func (r *rendering) restore(ctx context.Context) (*store.Entry, error) {
 		return nil, err
 	}
 	r.objects, err = manifest.Flatten(old.Objects)
-	return &store.Entry{Chart: old.Chart, Lookups: old.Lookups, Objects: old.Objects, AtRisk: atRisk(old)}, err
+	return &store.Entry{Chart: old.Chart, Lookups: old.Lookups, Objects: old.Objects, Notes: old.Notes, AtRisk: atRisk(old)}, err
 }
 
 func (r *rendering) render(ctx context.Context) (*store.Entry, error) {
@@ -106,7 +106,7 @@ func (r *rendering) render(ctx context.Context) (*store.Entry, error) {
 	if err := cmp.Or(r.checkLookups(ctx), r.checkRegenerate(), r.noteReads(ctx, result)); err != nil {
 		return nil, err
 	}
-	entry := &store.Entry{Chart: c.Label(), Lookups: r.resolver.Log(), Objects: result.Objects}
+	entry := &store.Entry{Chart: c.Label(), Lookups: r.resolver.Log(), Objects: result.Objects, Notes: result.Notes}
 	entry.AtRisk = len(r.again) > 0 || slices.ContainsFunc(r.objects, harmfulToRepeat)
 	for _, call := range r.resolver.Calls[:min(len(r.resolver.Calls), maxAnswers)] {
 		entry.Answers = append(entry.Answers, call.Answer)

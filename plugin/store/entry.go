@@ -25,6 +25,8 @@ type Entry struct {
 
 	// Rules is the value of translate.CurrentRules when the revision was rendered.
 	Rules int `json:"rules,omitempty"`
+	// Notes is the chart's NOTES.txt, which may hold a password.
+	Notes string `json:"notes,omitempty"`
 	// Earlier has the identity of each object that the release had by then.
 	Earlier []manifest.Object `json:"earlier,omitempty"`
 	// Carried are those of them that this revision does not render as resources, and that may outlast it.
