@@ -1,3 +1,4 @@
+// Package manifests tests the files of this folder, and the archives that ship them. It has no other code.
 package manifests
 
 import (

@@ -32,7 +32,8 @@ REDIS_PASSWORD, REDIS_SENTINEL_*, REDIS_CREDS_DIR_PATH and ARGOCD_REDIS_KEY_PREF
 			}
 			cache, cacheErr := redis.Open()
 			s, err := cluster.connect()
-			if err = errors.Join(envErr, cacheErr, err); err != nil {
+			err = errors.Join(envErr, cacheErr, err)
+			if err != nil {
 				return err
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)

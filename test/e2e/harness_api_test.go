@@ -110,7 +110,8 @@ func (a *apiServer) clientFor(object *unstructured.Unstructured, namespace strin
 	kind := object.GroupVersionKind()
 	var mapping *meta.RESTMapping
 	err := poll(func() (err error) {
-		if mapping, err = a.mapper.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+		mapping, err = a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if err != nil {
 			a.mapper.Reset()
 		}
 		return err

@@ -85,7 +85,8 @@ func (a *application) until(check func(*applicationObject) error) *applicationOb
 	a.t.Helper()
 	var live *applicationObject
 	eventually(a.t, func() (err error) {
-		if live, err = a.get(); err != nil {
+		live, err = a.get()
+		if err != nil {
 			return err
 		}
 		return check(live)

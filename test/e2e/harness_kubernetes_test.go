@@ -35,7 +35,8 @@ func (c *cluster) startKubernetes() error {
 	if err := c.writeKubeconfig(c.adminKubeconfig(), server, token, argoNamespace); err != nil {
 		return err
 	}
-	if c.api, err = connect(c.adminKubeconfig()); err != nil {
+	c.api, err = connect(c.adminKubeconfig())
+	if err != nil {
 		return err
 	}
 	_, err = c.serve("kube-apiserver", command{path: c.tools.path("kube-apiserver"), args: []string{

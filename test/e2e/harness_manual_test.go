@@ -17,8 +17,8 @@ func manualBlock(t *testing.T, page, heading, language string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(repositoryRoot, "docs", page))
 	must(t, err)
-	_, section, _ := strings.Cut(string(text), "\n## "+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n## ")
+	_, section, _ := strings.Cut(string(text), "# "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n##")
 	var code strings.Builder
 	for _, block := range fencedBlock.FindAllStringSubmatch(section, -1) {
 		if block[1] == language {

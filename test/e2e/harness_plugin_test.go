@@ -74,8 +74,12 @@ func (c *cluster) install() error {
 	if err != nil {
 		return err
 	}
-	filledIn := strings.NewReplacer("ARGOCD_VERSION", "v"+c.argoVersion.String(), "REDIS_ADDRESS", c.redisPort.address())
-	return c.api.apply(argoNamespace, filledIn.Replace(string(text)))
+	return c.api.apply(argoNamespace, c.fillIn(text))
+}
+
+// fillIn completes testdata/cluster/workloads.yaml.
+func (c *cluster) fillIn(text []byte) string {
+	return strings.NewReplacer("ARGOCD_VERSION", "v"+c.argoVersion.String(), "REDIS_ADDRESS", c.redisPort.address()).Replace(string(text))
 }
 
 func (c *cluster) pluginKubeconfig() string { return c.path("plugin.kubeconfig") }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,4 +64,24 @@ func TestBackupAndRestore(t *testing.T) {
 	must(t, app.deploy())
 	app.wantRan("migrate")
 	app.wantLeft(latest, inventory{"Secret/key": "kept", "Secret/database": "kept"})
+}
+
+// TestInstallWithKustomize runs the kustomization and the commands of docs/install.md.
+func TestInstallWithKustomize(t *testing.T) {
+	releaseOf(t, "named").installed(nil) // so that watch has a cache key to find
+	folder := t.TempDir()
+	argoCD, err := os.ReadFile(filepath.Join("testdata", "cluster", "workloads.yaml"))
+	must(t, err)
+	must(t, writeFile(filepath.Join(folder, "install.yaml"), shared.fillIn(argoCD)))
+	must(t, writeFile(filepath.Join(folder, "kustomization.yaml"), manualBlock(t, "install.md", "With kustomize", "yaml")))
+	must(t, os.CopyFS(filepath.Join(folder, "component"), os.DirFS(filepath.Join(repositoryRoot, "manifests", "component"))))
+	t.Cleanup(func() { must(t, shared.install()) })
+	must(t, shared.api.RbacV1().RoleBindings(storeNamespace).Delete(t.Context(), "helm-lifecycle-store", metav1.DeleteOptions{}))
+	eventually(t, func() error { return doctorFails("rbac") })
+
+	_, err = shared.shell(folder, manualBlock(t, "install.md", "With kustomize", "sh"))
+	must(t, err)
+
+	eventually(t, func() error { return doctorPasses("rbac") })
+	wantText(t, doctorResult(t, "image").Finding, "registry.example.com/helm-lifecycle:1")
 }
