@@ -13,6 +13,8 @@ import (
 // scanCount is how many keys Redis looks at in one step. Argo CD's own requests wait meanwhile.
 const scanCount = 2000
 
+const manifestsPrefix = "mfst|"
+
 // UnknownServer is the ID of a Redis that does not let us run INFO.
 const UnknownServer = "unknown"
 
@@ -24,32 +26,40 @@ type Cache struct {
 	prefix string
 }
 
-// Evict deletes the keys of the given Applications, and returns how many each had. It sorts apps.
+// Evict deletes the keys of the given Applications, and returns how many each had.
 func (c *Cache) Evict(ctx context.Context, apps []string) (map[string]int, error) {
-	// The pattern only saves traffic. It also matches a namespace of that name, so each key is checked.
-	pattern := "*"
-	if len(apps) == 1 {
-		pattern = "*|" + literal(apps[0]) + "|*"
-	}
-	counts := map[string]int{}
-	var keys []string
-	slices.Sort(apps)
-	err := c.scan(ctx, pattern, func(app, key string) {
-		if _, found := slices.BinarySearch(apps, app); found {
-			counts[app]++
-			keys = append(keys, key)
-		}
+	sorted := slices.Sorted(slices.Values(apps))
+	return c.EvictIf(ctx, func(app string) bool {
+		_, found := slices.BinarySearch(sorted, app)
+		return found
 	})
-	if err == nil && len(keys) > 0 {
-		err = c.client.Del(ctx, keys...).Err()
-	}
-	return counts, err
+}
+
+// EvictIf is Evict for the Applications that stale picks. It asks for each key
+// as it comes to it, and deletes at once, so the answer may change as it goes.
+func (c *Cache) EvictIf(ctx context.Context, stale func(app string) bool) (map[string]int, error) {
+	counts := map[string]int{}
+	return counts, c.scan(ctx, func(keys []string) error {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return !stale(c.appOf(key)) })
+		if len(keys) == 0 {
+			return nil
+		}
+		for _, key := range keys {
+			counts[c.appOf(key)]++
+		}
+		return c.client.Del(ctx, keys...).Err()
+	})
 }
 
 // Count returns how many keys each Application has.
 func (c *Cache) Count(ctx context.Context) (map[string]int, error) {
 	counts := map[string]int{}
-	return counts, c.scan(ctx, "*", func(app, _ string) { counts[app]++ })
+	return counts, c.scan(ctx, func(keys []string) error {
+		for _, key := range keys {
+			counts[c.appOf(key)]++
+		}
+		return nil
+	})
 }
 
 // Unused reports whether Redis lacks even the keys that Argo CD's controller writes by itself:
@@ -65,15 +75,27 @@ func (c *Cache) Unused(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-func (c *Cache) scan(ctx context.Context, pattern string, visit func(app, key string)) error {
-	start := c.prefix + "mfst|"
-	keys := c.client.Scan(ctx, 0, literal(start)+pattern, scanCount).Iterator()
-	for key := range keys.Vals(ctx) {
-		if fields := strings.SplitN(strings.TrimPrefix(key, start), "|", 3); len(fields) == 3 {
-			visit(fields[1], key)
+// scan visits the manifests' keys, one step of Redis at a time. A pattern for one
+// Application would save nothing, as Redis looks at every key whatever the pattern.
+func (c *Cache) scan(ctx context.Context, visit func(keys []string) error) error {
+	pattern := literal(c.prefix+manifestsPrefix) + "*"
+	for cursor := uint64(0); ; {
+		keys, next, err := c.client.Scan(ctx, cursor, pattern, scanCount).Result()
+		if err == nil {
+			err = visit(keys)
 		}
+		if err != nil || next == 0 {
+			return err
+		}
+		cursor = next
 	}
-	return keys.Err()
+}
+
+// appOf returns the Application that a manifest's key names.
+func (c *Cache) appOf(key string) string {
+	_, afterTracking, _ := strings.Cut(strings.TrimPrefix(key, c.prefix+manifestsPrefix), "|")
+	app, _, _ := strings.Cut(afterTracking, "|")
+	return app
 }
 
 // literal keeps text from being read as a pattern.

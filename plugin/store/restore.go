@@ -24,7 +24,7 @@ import (
 const storedNote = "helm-lifecycle/stored"
 
 // stateKinds are the kinds of Secret that hold a release's State. No other kind changes once it is made.
-var stateKinds = []string{"ledger", "state"}
+var stateKinds = []string{ledgerKind, stateKind}
 
 // Restored says what Restore did, or would do.
 type Restored struct {
@@ -76,7 +76,7 @@ func (r *restoration) add(saved corev1.Secret) {
 		return
 	}
 	if !slices.Contains(stateKinds, kind) {
-		if kind == "entry" && !intact(&saved) {
+		if kind == entryKind && !intact(&saved) {
 			r.Unreadable = append(r.Unreadable, fmt.Errorf("%s: it is damaged", saved.Name))
 			return
 		}
@@ -97,7 +97,7 @@ func (r *restoration) add(saved corev1.Secret) {
 
 // run writes nothing before what it refers to, so that a render in between finds either all that it needs or none.
 func (r *restoration) run(ctx context.Context) error {
-	isEntry := func(s *corev1.Secret) bool { return s.Labels[kindLabel] == "entry" }
+	isEntry := func(s *corev1.Secret) bool { return s.Labels[kindLabel] == entryKind }
 	entries := slices.DeleteFunc(slices.Clone(r.fixed), func(s *corev1.Secret) bool { return !isEntry(s) })
 	ordered := append(slices.DeleteFunc(r.fixed, isEntry), entries...)
 	for _, saved := range ordered {

@@ -75,17 +75,22 @@ func (w *Watcher) evictBatch(ctx context.Context, batch map[string]time.Time) er
 		return nil
 	}
 	w.metrics.busySince.Store(slices.MinFunc(slices.Collect(maps.Values(batch)), time.Time.Compare).UnixNano())
-	evicted, err := w.cache.Evict(ctx, slices.Collect(maps.Keys(batch)))
+	// What falls due meanwhile joins the rest of this pass, so that no key waits for longer than one pass takes.
+	evicted, err := w.cache.EvictIf(ctx, func(name string) bool {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		return !batch[name].IsZero() || !w.due[name].IsZero()
+	})
 	if err != nil {
 		return err
 	}
 	w.metrics.busySince.Store(0)
-	for name, since := range batch {
+	for _, since := range batch {
 		w.metrics.latency.Observe(time.Since(since).Seconds())
-		if keys := evicted[name]; keys > 0 {
-			w.metrics.evictions.Add(float64(keys))
-			w.log.Info("evicted", "application", name, "keys", keys)
-		}
+	}
+	for name, keys := range evicted {
+		w.metrics.evictions.Add(float64(keys))
+		w.log.Info("evicted", "application", name, "keys", keys)
 	}
 	w.noteCached(evicted)
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/store"
 )
 
@@ -44,8 +45,12 @@ func (w *Watcher) fold(ctx context.Context, name string, c *changes) error {
 	if c == nil {
 		return nil
 	}
+	states, err := openAll(c.states)
+	if err != nil {
+		return err
+	}
 	var releases []store.Release
-	for _, app := range c.states {
+	for _, app := range states {
 		for _, release := range app.Releases() {
 			if r := w.store.ReleaseOf(app, release); !slices.Contains(releases, r) {
 				releases = append(releases, r)
@@ -55,7 +60,7 @@ func (w *Watcher) fold(ctx context.Context, name string, c *changes) error {
 	var verdicts strings.Builder
 	var faults []error
 	for _, r := range releases {
-		verdict, err := w.foldRelease(ctx, r, c)
+		verdict, err := w.foldRelease(ctx, r, states, c.trim && !c.gone)
 		verdicts.WriteString(verdict)
 		faults = append(faults, err)
 	}
@@ -74,9 +79,9 @@ func (w *Watcher) fold(ctx context.Context, name string, c *changes) error {
 }
 
 // foldRelease starts no ledger: only generate knows that a release is real.
-func (w *Watcher) foldRelease(ctx context.Context, r store.Release, c *changes) (verdict string, _ error) {
+func (w *Watcher) foldRelease(ctx context.Context, r store.Release, states []*application.Application, trim bool) (verdict string, _ error) {
 	state, err := w.store.Update(ctx, r, false, func(state *store.State) {
-		for _, app := range c.states {
+		for _, app := range states {
 			if w.store.ReleaseOf(app, r.Name) == r {
 				state.Project, state.Ledger = app.Project(), state.Ledger.Observe(app.Status(r.Name))
 			}
@@ -86,8 +91,8 @@ func (w *Watcher) foldRelease(ctx context.Context, r store.Release, c *changes) 
 		return "", err
 	}
 	// A sync that has not shown its record yet may be of any entry.
-	last := c.states[len(c.states)-1]
-	if c.trim && !c.gone && !last.Status(r.Name).Busy {
+	last := states[len(states)-1]
+	if trim && !last.Status(r.Name).Busy {
 		err = w.store.Trim(ctx, state, last.Target(r.Name))
 	}
 	return state.Ledger.Verdict(), err

@@ -3,8 +3,9 @@ package watch
 import (
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"maps"
+	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"argocd-helm-lifecycle/internal/kube"
-	"argocd-helm-lifecycle/plugin/application"
 )
 
 const (
@@ -29,13 +30,15 @@ const (
 
 // follow feeds the watcher with every state of every Application that it may see.
 func (w *Watcher) follow(ctx context.Context) {
-	client, err := dynamic.NewForConfig(w.store.Client.Config)
+	pages, err := rest.UnversionedRESTClientFor(w.store.Client.Config)
+	events, eventsErr := dynamic.NewForConfig(w.store.Client.Config)
+	err = errors.Join(err, eventsErr)
 	if err != nil {
 		w.metrics.sight.setApplications(err, false)
 		w.failed(ctx, "cannot make a client", err)
 		return
 	}
-	f := &feed{watcher: w, all: client.Resource(kube.Applications)}
+	f := &feed{watcher: w, pages: pages, events: events.Resource(kube.Applications)}
 	source := &cache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}
 	reflector := cache.NewReflectorWithOptions(cache.ToListWatcherWithWatchListSemantics(source, f), nil, f, cache.ReflectorOptions{})
 	for wait := firstRetry; pause(ctx, wait); {
@@ -52,7 +55,8 @@ func (w *Watcher) follow(ctx context.Context) {
 // feed is the reflector's source and its store. It keeps nothing itself.
 type feed struct {
 	watcher *Watcher
-	all     dynamic.NamespaceableResourceInterface
+	pages   rest.Interface
+	events  dynamic.NamespaceableResourceInterface
 	// scope is the namespace that was listed, or NamespaceAll.
 	scope string
 }
@@ -60,7 +64,7 @@ type feed struct {
 // slim is an Application in a form that the reflector can list.
 type slim struct {
 	metav1.PartialObjectMetadata
-	app *application.Application
+	app packed
 }
 
 // IsWatchListSemanticsUnSupported has the reflector list by pages, which can be slimmed one at a time.
@@ -70,31 +74,44 @@ func (*feed) IsWatchListSemanticsUnSupported() bool { return true }
 func (f *feed) list(ctx context.Context, asked metav1.ListOptions) (runtime.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	options := metav1.ListOptions{Limit: pageSize, Continue: asked.Continue}
-	firstPage := options.Continue == ""
+	firstPage := asked.Continue == ""
 	if firstPage {
 		f.scope = metav1.NamespaceAll
 	}
-	page, err := f.all.Namespace(f.scope).List(ctx, options)
+	list, err := f.page(ctx, asked.Continue)
 	if apierrors.IsForbidden(err) && firstPage {
 		f.scope = f.watcher.store.Client.Namespace
-		page, err = f.all.Namespace(f.scope).List(ctx, options)
+		list, err = f.page(ctx, asked.Continue)
 	}
-	if err != nil {
+	return list, err
+}
+
+// page leaves the Applications as text, since decoding them into maps would take most of the listing's time.
+func (f *feed) page(ctx context.Context, from string) (runtime.Object, error) {
+	result := f.pages.Get().AbsPath("/apis", kube.Applications.Group, kube.Applications.Version).
+		NamespaceIfScoped(f.scope, f.scope != metav1.NamespaceAll).Resource(kube.Applications.Resource).
+		Param("limit", strconv.Itoa(pageSize)).Param("continue", from).Do(ctx)
+	if err := result.Error(); err != nil {
 		return nil, err
 	}
-	list := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: page.GetResourceVersion(), Continue: page.GetContinue()}}
-	for i := range page.Items {
-		if app := f.decode(&page.Items[i]); app != nil {
-			list.Items = append(list.Items, &slim{app: app})
-		}
+	text, _ := result.Raw()
+	var page struct {
+		Metadata metav1.ListMeta   `json:"metadata"`
+		Items    []json.RawMessage `json:"items"`
+	}
+	if err := json.Unmarshal(text, &page); err != nil {
+		return nil, err
+	}
+	list := &internalversion.List{ListMeta: page.Metadata}
+	for _, item := range page.Items {
+		list.Items = append(list.Items, &slim{app: pack(item)})
 	}
 	return list, nil
 }
 
 // watch notes its own failures, as the reflector retries some of them for ever and returns nothing.
 func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	events, err := f.all.Namespace(f.scope).Watch(ctx, options)
+	events, err := f.events.Namespace(f.scope).Watch(ctx, options)
 	f.note(err)
 	return events, err
 }
@@ -104,38 +121,37 @@ func (f *feed) note(err error) {
 	f.watcher.metrics.sight.setApplications(err, f.scope != metav1.NamespaceAll)
 }
 
-// decode returns nil for an Application that cannot be read, so that it stops no other.
-func (f *feed) decode(object any) *application.Application {
-	if listed, ok := object.(*slim); ok {
-		return listed.app
+// take hands the watcher an Application from a listing or an event, and returns
+// its instance name. One that cannot be read is logged, so that it stops no other.
+func (f *feed) take(object any, first bool) string {
+	var waiting packed
+	switch object := object.(type) {
+	case *slim:
+		waiting = object.app
+	case *unstructured.Unstructured:
+		text, _ := json.Marshal(object.Object) // It was decoded from JSON.
+		waiting = pack(text)
 	}
-	whole, _ := object.(*unstructured.Unstructured)
-	var app application.Application
-	data, err := json.Marshal(whole.Object)
-	if err == nil {
-		err = json.Unmarshal(data, &app)
-	}
+	app, err := waiting.open()
+	name := app.Instance(f.watcher.store.Client.Namespace)
 	if err != nil {
-		f.watcher.failed(context.Background(), "cannot read an Application", err, "application", fmt.Sprint(whole.GetNamespace(), "/", whole.GetName()))
-		return nil
+		f.watcher.failed(context.Background(), "cannot read an Application", err, "application", name)
+		return name
 	}
-	return &app
+	f.watcher.changed(app, waiting, first)
+	return name
 }
 
 func (f *feed) Add(object any) error { return f.Update(object) }
 
 func (f *feed) Update(object any) error {
-	if app := f.decode(object); app != nil {
-		f.watcher.changed(app, false)
-	}
+	f.take(object, false)
 	return nil
 }
 
 func (f *feed) Delete(object any) error {
-	if app := f.decode(object); app != nil {
-		f.watcher.changed(app, false)
-		f.watcher.removed(app.Instance(f.watcher.store.Client.Namespace))
-	}
+	name := f.take(object, false)
+	f.watcher.removed(name)
 	return nil
 }
 
@@ -152,9 +168,8 @@ func (f *feed) Replace(objects []any, _ string) error {
 	default:
 	}
 	for _, object := range objects {
-		app := f.decode(object)
-		delete(gone, app.Instance(w.store.Client.Namespace))
-		w.changed(app, first)
+		name := f.take(object, first)
+		delete(gone, name)
 	}
 	for name := range gone {
 		w.removed(name)

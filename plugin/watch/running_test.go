@@ -112,11 +112,15 @@ func (r *running) serveApplications(out http.ResponseWriter, request *http.Reque
 	case r.forbidden.Load():
 		out.WriteHeader(http.StatusForbidden)
 	case request.FormValue("watch") == "":
-		var items []string
-		for n := range fleetSize {
-			items = append(items, applicationJSON(n, 1))
+		// There are two pages, and each begins with an Application that cannot be read.
+		items, from, next := []string{`{"metadata": {"name": "odd"}, "spec": 1}`}, 0, "second"
+		if request.FormValue("continue") == next {
+			from, next = fleetSize/2, ""
 		}
-		fmt.Fprintf(out, `{"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationList", "items": [%s]}`, strings.Join(items, ","))
+		for n := range fleetSize / 2 {
+			items = append(items, applicationJSON(from+n, 1))
+		}
+		fmt.Fprintf(out, `{"metadata": {"continue": %q}, "items": [%s]}`, next, strings.Join(items, ","))
 	default:
 		for http.NewResponseController(out).Flush() == nil {
 			select {

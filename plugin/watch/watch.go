@@ -72,7 +72,7 @@ type tracked struct {
 
 // changes are states of one Application, oldest first.
 type changes struct {
-	states     []*application.Application
+	states     []packed
 	trim, gone bool
 }
 
@@ -106,7 +106,7 @@ func (w *Watcher) Run(ctx context.Context, listen string) error {
 }
 
 // changed takes a new state of an Application. The first listing is left to the paced catch-up.
-func (w *Watcher) changed(app *application.Application, first bool) {
+func (w *Watcher) changed(app *application.Application, waiting packed, first bool) {
 	name, now := app.Instance(w.store.Client.Namespace), tracked{ours: app.UsesPlugin(), lastSync: app.LastSync()}
 	if now.ours {
 		now.marks, now.refused, now.refusal = app.Marks(), app.AwaitsInstall(), app.Refusal()
@@ -132,7 +132,7 @@ func (w *Watcher) changed(app *application.Application, first bool) {
 	}
 	if now.marks.Facts != was.marks.Facts {
 		c := w.enqueue(name)
-		c.states = append(c.states[max(0, len(c.states)+1-maxBacklog):], app)
+		c.states = append(c.states[max(0, len(c.states)+1-maxBacklog):], waiting)
 		entriesChanged := now.marks.Entries != was.marks.Entries && !first
 		c.trim = c.trim || entriesChanged
 	}

@@ -25,14 +25,17 @@ import (
 )
 
 const (
-	fleetNamespace = "fleet" // Argo CD's controller does not look here
+	fleetNamespace = "fleet"
 	fleetSize      = 5000
 	fleetDatabase  = 9
 	fleetSyncs     = 500
 )
 
 // BenchmarkWatch follows Applications of fifty resources each, with a state in the store and ten keys in Redis for each.
+// It must be the last benchmark, as it ends the two servers of Argo CD that would spend this machine on the same fleet.
 func BenchmarkWatch(b *testing.B) {
+	shared.controller.kill()
+	shared.argoServer.kill()
 	cache := redis.NewClient(&redis.Options{Addr: shared.redisPort.address(), DB: fleetDatabase})
 	defer cache.Close()
 	makeFleet(b, cache)

@@ -57,7 +57,7 @@ func (c *cluster) startArgoCD() error {
 		return err
 	}
 	client := []string{"--repo-server=" + repoServer.address(), "--repo-server-plaintext", "--application-namespaces=" + teamNamespace}
-	_, err = c.serve("argocd-server", c.argoComponent("argocd-server", append(client,
+	c.argoServer, err = c.serve("argocd-server", c.argoComponent("argocd-server", append(client,
 		"--address="+loopback, "--port="+c.argoPort.String(), "--insecure", "--disable-auth",
 		"--metrics-address="+loopback, "--metrics-port="+newPort().String(), "--dex-server="+nowhere.address(),
 	)...), c.argoPort.healthy)
@@ -66,7 +66,7 @@ func (c *cluster) startArgoCD() error {
 	}
 	controller := c.argoComponent(controllerName, append(client, "--metrics-port="+controllerMetrics.String())...)
 	controller.env = append(append(controller.env, shipped...), "ARGOCD_APPLICATION_CONTROLLER_COMMIT_SERVER="+nowhere.address())
-	_, err = c.serve(controllerName, controller, controllerMetrics.accepts)
+	c.controller, err = c.serve(controllerName, controller, controllerMetrics.accepts)
 	return err
 }
 

@@ -35,6 +35,7 @@ type cluster struct {
 
 	redisPort, argoPort, watchPort port
 	redis, sidecar, watch          *process
+	controller, argoServer         *process
 
 	mutex     sync.Mutex
 	processes []*process
