@@ -9,6 +9,7 @@ import (
 	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/lookup"
+	"argocd-helm-lifecycle/plugin/offline"
 	"argocd-helm-lifecycle/plugin/request"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
@@ -86,7 +87,7 @@ func planOffline(source *chartSource, settings Settings, event string) (*transla
 	if err != nil {
 		return nil, err
 	}
-	return (&Offline{Chart: c, request: source.request, settings: settings}).Plan(1, event)
+	return offline.New(c, source.request, settings.sequencePod()).Plan(1, event)
 }
 
 // preview lets argocd-server validate a spec that it has not stored yet.

@@ -10,6 +10,7 @@ import (
 	"argocd-helm-lifecycle/internal/helm"
 	"argocd-helm-lifecycle/plugin/chart"
 	"argocd-helm-lifecycle/plugin/lookup"
+	"argocd-helm-lifecycle/plugin/offline"
 	"argocd-helm-lifecycle/plugin/request"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
@@ -129,7 +130,7 @@ func (rel *release) ask(state *store.State, helmRevision func() (int, error), ou
 	if err != nil {
 		return revision.Decision{}, err
 	}
-	q := revision.Question{Inputs: inputs(r, digest), Commit: r.Commit, Adopted: r.AdoptRevision, RollbackOnRevert: r.RollbackOnRevert}
+	q := revision.Question{Inputs: offline.Inputs(r, digest), Commit: r.Commit, Adopted: r.AdoptRevision, RollbackOnRevert: r.RollbackOnRevert}
 	if state.Ledger.HoldsNothing() || state.Ledger.Current().State == revision.Deleted {
 		number, err := helmRevision()
 		if err != nil {
@@ -147,10 +148,6 @@ func (rel *release) ask(state *store.State, helmRevision func() (int, error), ou
 		state.Ledger = state.Ledger.Offer(q.Commit, d.Record)
 	}
 	return d, err
-}
-
-func inputs(r *request.Request, digest string) revision.Inputs {
-	return revision.Inputs{Digest: digest, Rerun: revision.Token(r.Rerun), Reinstall: revision.Token(r.Reinstall)}
 }
 
 // lastEntry returns the revision whose delete hooks are due. It is nil for a release that is deployed and not stored.

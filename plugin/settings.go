@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"argocd-helm-lifecycle/plugin/lookup"
+	"argocd-helm-lifecycle/plugin/offline"
 	"argocd-helm-lifecycle/plugin/store"
 )
 
@@ -22,6 +23,10 @@ type Settings struct {
 	// RenderTimeout and MemoryLimit bound one process.
 	RenderTimeout time.Duration
 	MemoryLimit   int64
+}
+
+func (s Settings) sequencePod() offline.SequencePod {
+	return offline.SequencePod{Image: s.Image, Patch: s.PodPatch}
 }
 
 // The defaults end a render before Argo CD's 60 seconds do, and at half the sidecar's memory.

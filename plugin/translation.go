@@ -6,26 +6,15 @@ import (
 
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
-	"argocd-helm-lifecycle/plugin/request"
+	"argocd-helm-lifecycle/plugin/offline"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
 	"argocd-helm-lifecycle/translate"
 )
 
-// options returns what a translation takes from the request and the settings alone.
-func (s Settings) options(r *request.Request, record revision.Record, event string) translate.Options {
-	return translate.Options{
-		Event: event, Release: r.Release(), Namespace: r.Home(),
-		Record: record.Name(revision.RecordPrefix, r.Release()), Attempt: record.Name(revision.AttemptPrefix, r.Release()),
-		Wait: r.Wait, Tests: r.Tests, Sequence: r.Sequence, Parallelism: r.HookParallelism, Timeout: r.Timeout,
-		Image: s.Image, PodPatch: s.PodPatch,
-		Rules: translate.CurrentRules, Rendered: string(record.Operation),
-	}
-}
-
 // storedOptions adds what was stored with the revision.
 func (rel *release) storedOptions(entry *store.Entry, event string) translate.Options {
-	options := rel.settings.options(rel.request, entry.Record, event)
+	options := offline.Options(rel.request, rel.settings.sequencePod(), entry.Record, event)
 	options.Rules, options.Earlier = entry.Rules, entry.Earlier
 	return options
 }

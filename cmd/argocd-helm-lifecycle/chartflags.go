@@ -19,6 +19,7 @@ import (
 	"argocd-helm-lifecycle/internal/command/checkout"
 	"argocd-helm-lifecycle/internal/remote"
 	"argocd-helm-lifecycle/plugin"
+	"argocd-helm-lifecycle/plugin/offline"
 	"argocd-helm-lifecycle/plugin/request"
 )
 
@@ -64,7 +65,7 @@ func (c *chartFlags) addTo(command *cobra.Command, events ...string) {
 }
 
 // load takes the arguments [NAME] CHART or, with --application, [NAME].
-func (c *chartFlags) load(ctx context.Context, args []string, stdin io.Reader, settings plugin.Settings) (*plugin.Offline, error) {
+func (c *chartFlags) load(ctx context.Context, args []string, stdin io.Reader, settings plugin.Settings) (*offline.Release, error) {
 	c.typed.APIVersions = strings.Fields(strings.ReplaceAll(strings.Join(c.typed.APIVersions, " "), ",", " "))
 	if err := c.sortValues(stdin); err != nil {
 		return nil, err
@@ -89,8 +90,7 @@ func (c *chartFlags) load(ctx context.Context, args []string, stdin io.Reader, s
 		return nil, err
 	}
 	// A laptop does not know the sidecar's image.
-	settings.Image = cmp.Or(settings.Image, "argocd-helm-lifecycle")
-	return plugin.LoadOffline(ctx, r, settings)
+	return offline.Load(ctx, r, offline.SequencePod{Image: cmp.Or(settings.Image, "argocd-helm-lifecycle"), Patch: settings.PodPatch})
 }
 
 func (c *chartFlags) fromChart(args []string) (*request.Request, error) {

@@ -11,6 +11,7 @@ import (
 	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin"
+	"argocd-helm-lifecycle/plugin/offline"
 )
 
 type rendering struct {
@@ -32,11 +33,11 @@ Paths are looked for in the working directory, and then as an Application names 
 		RunE: func(command *cobra.Command, args []string) error {
 			objects, err := guarded(func(settings plugin.Settings) ([]manifest.Object, error) {
 				r.typed.SkipCRDs = r.typed.SkipCRDs || !r.includeCRDs
-				offline, err := r.load(command.Context(), args, command.InOrStdin(), settings)
+				release, err := r.load(command.Context(), args, command.InOrStdin(), settings)
 				if err != nil {
 					return nil, err
 				}
-				return r.objects(offline)
+				return r.objects(release)
 			})
 			if err == nil {
 				objects, err = r.shown(objects)
@@ -57,12 +58,12 @@ Paths are looked for in the working directory, and then as an Application names 
 	return command
 }
 
-func (r *rendering) objects(offline *plugin.Offline) ([]manifest.Object, error) {
+func (r *rendering) objects(release *offline.Release) ([]manifest.Object, error) {
 	if r.raw {
-		objects, err := offline.Render(r.revision, r.event)
+		objects, err := release.Render(r.revision, r.event)
 		return hooksLast(objects), err
 	}
-	plan, err := offline.Plan(r.revision, r.event)
+	plan, err := release.Plan(r.revision, r.event)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"argocd-helm-lifecycle/plugin"
+	"argocd-helm-lifecycle/plugin/offline"
 	"argocd-helm-lifecycle/translate"
 )
 
@@ -53,12 +53,12 @@ type Skipped struct {
 }
 
 // Build renders the chart for an event, and as often again as the comparison needs.
-func Build(offline *plugin.Offline, revision int, event string) (*Timeline, error) {
-	plan, err := offline.Plan(revision, event)
+func Build(release *offline.Release, revision int, event string) (*Timeline, error) {
+	plan, err := release.Plan(revision, event)
 	if err != nil {
 		return nil, err
 	}
-	t := &Timeline{Release: plan.Options.Release, Chart: offline.Chart.Label(), Event: event, Revision: revision, Skipped: []Skipped{}}
+	t := &Timeline{Release: plan.Options.Release, Chart: release.Chart.Label(), Event: event, Revision: revision, Skipped: []Skipped{}}
 	if event == translate.Delete {
 		t.Steps = deletionSteps(plan)
 	} else {
@@ -67,7 +67,7 @@ func Build(offline *plugin.Offline, revision int, event string) (*Timeline, erro
 	for _, s := range plan.Skipped {
 		t.Skipped = append(t.Skipped, Skipped{s.Object.String(), s.Reason})
 	}
-	t.Native, err = differences(offline.Chart, event)
+	t.Native, err = differences(release.Chart, event)
 	return t, err
 }
 
