@@ -36,6 +36,9 @@ type Facts struct {
 
 // Chart is a chart that an Engine has parsed.
 type Chart interface {
+	// Name and Version are those of Metadata, which takes far longer.
+	Name() string
+	Version() string
 	Metadata() Metadata
 	// Lock returns the content of Chart.lock, or nil if there is none.
 	Lock() *Lock

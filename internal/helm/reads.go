@@ -25,11 +25,41 @@ func (r Reads) Union(other Reads) Reads {
 	return Reads{Names: union(r.Names, other.Names), Globs: union(r.Globs, other.Globs)}
 }
 
-// Include reports whether a file of that name would have been read. It uses
-// the library of Helm's Files.Glob, which takes a bad pattern for EveryFile.
-func (r Reads) Include(name string) bool {
-	return slices.Contains(r.Names, name) || slices.ContainsFunc(r.Globs, func(pattern string) bool {
-		compiled, err := glob.Compile(pattern, '/')
-		return err != nil || compiled.Match(name)
-	})
+// FileSet says quickly whether a file is among some reads. Its zero value is empty.
+type FileSet struct {
+	names map[string]bool
+	globs map[string]glob.Glob
 }
+
+// Add uses the library of Helm's Files.Glob, which takes a bad pattern for EveryFile.
+func (s *FileSet) Add(reads Reads) {
+	if s.names == nil {
+		s.names, s.globs = map[string]bool{}, map[string]glob.Glob{}
+	}
+	for _, name := range reads.Names {
+		s.names[name] = true
+	}
+	for _, pattern := range reads.Globs {
+		compiled, err := glob.Compile(pattern, '/')
+		if err != nil {
+			compiled = glob.MustCompile(EveryFile)
+		}
+		s.globs[pattern] = compiled
+	}
+}
+
+// Has reports whether a file of that name would have been read.
+func (s *FileSet) Has(name string) bool {
+	if s.names[name] {
+		return true
+	}
+	for _, compiled := range s.globs {
+		if compiled.Match(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasGlob reports whether that very pattern was added.
+func (s *FileSet) HasGlob(pattern string) bool { return s.globs[pattern] != nil }

@@ -68,7 +68,7 @@ func Render(chart Chart, in Input) (Output, error) {
 		Release: release, Values: cloneSharing(in.Values), KubeVersion: in.KubeVersion, APIVersions: in.APIVersions,
 		Clients: Clients{in.Lookup}, Prologue: prologue,
 	})
-	top := chart.Metadata().Name
+	top := chart.Name()
 	out := Output{Manifests: files, Notes: files[path.Join(top, "templates", notesFile)], Files: witness.reads(), APIs: witness.apis}
 	delete(files, path.Join(top, prologue.Name))
 	for name := range files {

@@ -17,7 +17,11 @@ import (
 // too, so that every dependency with a repository is at its locked version.
 func (s *Source) buildDependencies(ctx context.Context, c helm.Chart) error {
 	dependencies, lock := c.Metadata().Dependencies, c.Lock()
-	missing := func(d helm.Dependency) bool { return !slices.ContainsFunc(c.Subcharts(), named(d.Name)) }
+	vendored := map[string]bool{}
+	for _, subchart := range c.Subcharts() {
+		vendored[subchart.Name()] = true
+	}
+	missing := func(d helm.Dependency) bool { return !vendored[d.Name] }
 	if !slices.ContainsFunc(dependencies, missing) {
 		return nil
 	}
@@ -31,7 +35,7 @@ func (s *Source) buildDependencies(ctx context.Context, c helm.Chart) error {
 		if err != nil {
 			return fmt.Errorf("dependency %s: %w", d.Name, err)
 		}
-		kept = slices.DeleteFunc(kept, named(d.Name))
+		kept = slices.DeleteFunc(kept, func(c helm.Chart) bool { return c.Name() == d.Name })
 		// A chart that is listed under several aliases is one subchart.
 		if !slices.ContainsFunc(built, func(other helm.Chart) bool { return label(other) == label(subchart) }) {
 			built = append(built, subchart)
@@ -39,10 +43,6 @@ func (s *Source) buildDependencies(ctx context.Context, c helm.Chart) error {
 	}
 	c.SetSubcharts(append(kept, built...))
 	return nil
-}
-
-func named(name string) func(helm.Chart) bool {
-	return func(c helm.Chart) bool { return c.Metadata().Name == name }
 }
 
 func (s *Source) dependency(ctx context.Context, d helm.Dependency, lock *helm.Lock) (helm.Chart, error) {
@@ -54,8 +54,8 @@ func (s *Source) dependency(ctx context.Context, d helm.Dependency, lock *helm.L
 	if err != nil {
 		return nil, err
 	}
-	if found := subchart.Metadata(); found.Name != d.Name || !satisfies(found.Version, d.Version) {
-		return nil, fmt.Errorf("found %s %s, where Chart.yaml asks for version %s", found.Name, found.Version, d.Version)
+	if subchart.Name() != d.Name || !satisfies(subchart.Version(), d.Version) {
+		return nil, fmt.Errorf("found %s %s, where Chart.yaml asks for version %s", subchart.Name(), subchart.Version(), d.Version)
 	}
 	return subchart, nil
 }

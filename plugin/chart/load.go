@@ -71,10 +71,7 @@ func (c *Chart) Pinned() bool { return !c.source.floating }
 // Label returns NAME-VERSION, as `helm history` shows a chart.
 func (c *Chart) Label() string { return label(c.helm) }
 
-func label(c helm.Chart) string {
-	about := c.Metadata()
-	return about.Name + "-" + about.Version
-}
+func label(c helm.Chart) string { return c.Name() + "-" + c.Version() }
 
 // Metadata returns the chart's Chart.yaml.
 func (c *Chart) Metadata() helm.Metadata { return c.helm.Metadata() }
@@ -106,8 +103,7 @@ func sortSubcharts(c helm.Chart) {
 }
 
 func byNameAndVersion(a, b helm.Chart) int {
-	first, second := a.Metadata(), b.Metadata()
-	return cmp.Or(strings.Compare(first.Name, second.Name), strings.Compare(first.Version, second.Version))
+	return cmp.Or(strings.Compare(a.Name(), b.Name()), strings.Compare(a.Version(), b.Version()))
 }
 
 // hookTemplateName places a hook file among the chart's templates, whatever folder it came from.

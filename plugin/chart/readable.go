@@ -15,13 +15,14 @@ import (
 // It misses some files whose names are computed; reads.go makes up for that.
 type readers struct {
 	// literal holds the names and patterns that are written out.
-	literal helm.Reads
+	literal helm.FileSet
 	// prefixes are the fixed beginnings of names made with printf.
-	prefixes []string
-	// computed is set if some name is known only when the template runs. hints
-	// are then the strings from which it may be made.
-	computed bool
-	hints    []string
+	prefixes prefixes
+	// computed is set if some name is known only when the template runs. It may
+	// then be one of hintedNames, or start with one of hintedPrefixes.
+	computed       bool
+	hintedNames    map[string]bool
+	hintedPrefixes prefixes
 	// users are the texts that use .Files.
 	users []string
 
@@ -30,12 +31,13 @@ type readers struct {
 
 func findReaders(c helm.Chart, values helm.Values) *readers {
 	r := &readers{
+		prefixes: prefixes{}, hintedNames: map[string]bool{}, hintedPrefixes: prefixes{},
 		use:    regexp.MustCompile(`^Files(?:\.(\w+)\s*(\(printf\s+)?(?:"([^"\\]*)"|` + "`([^`]*)`" + `)?)?`),
 		quoted: regexp.MustCompile(`"([^"\\\n]+)"`),
 	}
 	eachString("", values, func(_, text string) {
 		r.scan(text)
-		r.hints = append(r.hints, text)
+		r.hint(text)
 	})
 	// A file that is read may go through tpl and read others, so go on until no more turn up.
 	waiting := slices.DeleteFunc(allFiles(c), func(f *file) bool { return isCRD(f.Name) })
@@ -87,7 +89,7 @@ func (r *readers) scan(text string) {
 	}
 	r.users = append(r.users, text)
 	for _, match := range r.quoted.FindAllStringSubmatch(text, -1) {
-		r.hints = append(r.hints, match[1])
+		r.hint(match[1])
 	}
 }
 
@@ -101,15 +103,15 @@ func (r *readers) note(use []string) {
 	noFixedStart := formatted && fixedPart(literal) == ""
 	switch {
 	case method == "AsConfig" || method == "AsSecrets":
-		r.prefixes = append(r.prefixes, "")
+		r.prefixes[""] = true
 	case literal == "" || noFixedStart:
 		r.computed = true
 	case formatted:
-		r.prefixes = append(r.prefixes, fixedPart(literal))
+		r.prefixes[fixedPart(literal)] = true
 	case method == "Glob":
-		r.literal.Globs = append(r.literal.Globs, literal)
+		r.literal.Add(helm.Reads{Globs: []string{literal}})
 	default:
-		r.literal.Names = append(r.literal.Names, literal)
+		r.literal.Add(helm.Reads{Names: []string{literal}})
 	}
 }
 
@@ -123,30 +125,38 @@ func fixedPart(pattern string) string {
 
 // reach reports whether a template may read a file of that name.
 func (r *readers) reach(name string) bool {
-	if r.hasPrefixOf(name) || r.literal.Include(name) {
+	if r.prefixes.begin(name) || r.literal.Has(name) {
 		return true
 	}
 	if !r.computed {
 		return false
 	}
-	return !forPeople(name) || slices.ContainsFunc(r.hints, func(hint string) bool { return hintsAt(hint, name) })
+	return !forPeople(name) || r.hintedNames[name] || r.hintedPrefixes.begin(name)
 }
 
-func (r *readers) hasPrefixOf(name string) bool {
-	return slices.ContainsFunc(r.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+// hint takes a string that may be a file's name, or the start of one.
+func (r *readers) hint(text string) {
+	r.hintedNames[text] = true
+	fixed := fixedPart(text)
+	if fixed == "" {
+		return
+	}
+	isPattern, endsInSeparator := fixed != text, strings.ContainsAny(fixed[len(fixed)-1:], "-_./")
+	if isPattern || endsInSeparator {
+		r.hintedPrefixes[fixed] = true
+	}
 }
 
-// hintsAt reports whether a string is a file's name, or looks like the start of it.
-func hintsAt(hint, name string) bool {
-	if hint == name {
-		return true
+type prefixes map[string]bool
+
+// begin reports whether a name starts with one of the prefixes.
+func (p prefixes) begin(name string) bool {
+	for end := range len(name) + 1 {
+		if p[name[:end]] {
+			return true
+		}
 	}
-	fixed := fixedPart(hint)
-	if fixed == "" || !strings.HasPrefix(name, fixed) {
-		return false
-	}
-	isPattern, endsInSeparator := fixed != hint, strings.ContainsAny(fixed[len(fixed)-1:], "-_./")
-	return isPattern || endsInSeparator
+	return false
 }
 
 // forPeople reports whether a file is one that charts carry but hardly ever read.

@@ -20,7 +20,7 @@ func (c *Chart) outsideDigest(reads helm.Reads) helm.Reads {
 	}
 	reads.Names = slices.DeleteFunc(reads.Names, c.inDigest)
 	reads.Globs = slices.DeleteFunc(reads.Globs, func(pattern string) bool {
-		return slices.Contains(r.literal.Globs, pattern) || r.hasPrefixOf(fixedPart(pattern))
+		return r.literal.HasGlob(pattern) || r.prefixes.begin(fixedPart(pattern))
 	})
 	return reads
 }
@@ -43,8 +43,10 @@ func walksAllFiles(text string) bool {
 // SumFiles returns a hash of the files that reads include and Digest does not.
 // The store keeps it, so its result for given inputs is frozen.
 func (c *Chart) SumFiles(reads helm.Reads) string {
+	var read helm.FileSet
+	read.Add(reads)
 	h := hasher{sha256.New()}
-	h.chart(c.helm, func(name string) bool { return reads.Include(name) && !c.inDigest(name) })
+	h.chart(c.helm, func(name string) bool { return read.Has(name) && !c.inDigest(name) })
 	return h.sum(16)
 }
 

@@ -29,7 +29,7 @@ func confineSchemas(c helm.Chart) error {
 	// Helm reports a schema that is not JSON.
 	if json.Unmarshal(c.Schema(), &schema) == nil {
 		if ref := fileReference(schema, &url.URL{Scheme: "file", Path: "/values.schema.json"}); ref != "" {
-			return fmt.Errorf("values.schema.json of %s refers to the file %q, which is outside the chart", c.Metadata().Name, ref)
+			return fmt.Errorf("values.schema.json of %s refers to the file %q, which is outside the chart", c.Name(), ref)
 		}
 	}
 	for _, subchart := range c.Subcharts() {

@@ -48,6 +48,8 @@ func (Engine) Split(text string) []string { return manifest.Split(text) }
 
 type chart struct{ native *helmchart.Chart }
 
+func (c chart) Name() string            { return c.native.Name() }
+func (c chart) Version() string         { return c.native.Metadata.Version }
 func (c chart) Metadata() helm.Metadata { return helm.Convert[helm.Metadata](c.native.Metadata) }
 func (c chart) Lock() *helm.Lock        { return helm.Convert[*helm.Lock](c.native.Lock) }
 func (c chart) Schema() []byte          { return c.native.Schema }
