@@ -104,8 +104,12 @@ func (p *Plan) makeDataPermanent() error {
 func (p *Plan) leaveWhatExists() error {
 	made, resources := p.madeByRevision(), p.resources()
 	p.Items = slices.DeleteFunc(p.Items, func(i *Item) bool {
-		syncs := i.Role == HelmHook && !i.Stage.deletes()
-		if !syncs || i.Runs() || resources[p.key(i)] != nil {
+		if i.Role != HelmHook || i.Runs() || resources[p.key(i)] != nil {
+			return false
+		}
+		// A delete hook is needed unless Helm would not replace it and the cascade leaves it too.
+		survives := i.Stays && !i.hook.Has(hook.BeforeCreation)
+		if i.Stage.deletes() && !survives {
 			return false
 		}
 		reason := p.reasonToLeave(i, made[p.key(i)])

@@ -14,15 +14,21 @@ import (
 	"argocd-helm-lifecycle/translate"
 )
 
-func translated(t *testing.T, text, event string, change func(*translate.Options)) []manifest.Object {
+// parseLines reads one object from each line.
+func parseLines(t *testing.T, text string) (objects []manifest.Object) {
 	t.Helper()
-	var objects []manifest.Object
 	for line := range strings.Lines(text) {
 		o, err := manifest.Parse("all.yaml", line)
 		must(t, err)
 		o.FromCRDs = strings.HasSuffix(line, "# crds/\n")
 		objects = append(objects, *o)
 	}
+	return objects
+}
+
+// translated uses the first rules unless change says otherwise.
+func translated(t *testing.T, text, event string, change func(*translate.Options)) []manifest.Object {
+	t.Helper()
 	options := translate.Options{
 		Event: event, Release: "demo", Namespace: "shop", Record: "record", Attempt: "attempt",
 		Sequence: true, Tests: true, Parallelism: 1, Timeout: time.Minute, Image: "image",
@@ -30,9 +36,9 @@ func translated(t *testing.T, text, event string, change func(*translate.Options
 	if change != nil {
 		change(&options)
 	}
-	plan, err := translate.Build(objects, options)
+	plan, err := translate.Build(parseLines(t, text), options)
 	must(t, err)
-	objects, err = plan.Objects()
+	objects, err := plan.Objects()
 	must(t, err)
 	return objects
 }

@@ -40,7 +40,7 @@ func (p *Plan) separateRuns() error {
 	for _, i := range p.where(func(i *Item) bool { return i.Role != HelmHook }) {
 		taken[p.key(i)] = i
 	}
-	// A sync of any event may have left a Job, which Argo CD would take for a delete hook that has run.
+	// A sync of any event or revision may have left a Job, which Argo CD would take for a delete hook that has run.
 	syncs := map[manifest.Key]bool{}
 	for _, h := range p.hooks {
 		if h.everTakesPart(Pre) || h.everTakesPart(Post) || h.everTakesPart(Test) {
@@ -63,7 +63,9 @@ func (p *Plan) separateRuns() error {
 		if !i.Runs() {
 			continue
 		}
-		mayBeLeftBySync := i.Stage.deletes() && syncs[p.key(i)]
+		_, existed := p.earlierObject(i)
+		mayExist := syncs[p.key(i)] || existed
+		mayBeLeftBySync := i.Stage.deletes() && mayExist
 		if taken[p.key(i)] != nil || mayBeLeftBySync {
 			p.rename(i, taken)
 			// Under Helm, the later object of that name would have replaced it.

@@ -31,6 +31,7 @@ func (p *Plan) placeResources() error {
 		p.moveResourcesTo(top - postRoom)
 	}
 	standIns := p.markEarly()
+	p.moveClassesAheadOfPods()
 	low, _ := p.resourceWaves()
 	p.floor = min(top-bandWidth, low-wavesPerRun*(len(p.hooks)+1))
 	for _, i := range p.where(func(i *Item) bool { return i.early }) {
@@ -43,6 +44,22 @@ func (p *Plan) placeResources() error {
 		}
 	}
 	return nil
+}
+
+// moveClassesAheadOfPods lets a post hook Pod name the chart's PriorityClass or
+// RuntimeClass. In one wave the Pod would come first, and be refused.
+func (p *Plan) moveClassesAheadOfPods() {
+	postPod := func(h *Item) bool { return h.Object.Is("", "Pod") && h.everTakesPart(Post) }
+	if p.Options.Wait || !slices.ContainsFunc(p.hooks, postPod) {
+		return
+	}
+	_, last := p.resourceWaves()
+	for _, i := range p.withRole(Resource) {
+		class := i.Object.Is("scheduling.k8s.io", "PriorityClass") || i.Object.Is("node.k8s.io", "RuntimeClass")
+		if class && i.Wave == last {
+			i.Wave--
+		}
+	}
 }
 
 // bandTop returns the lowest wave that an object of an earlier revision can have.

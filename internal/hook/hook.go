@@ -158,8 +158,9 @@ func WithOption(list, option string) string {
 
 // OutlivesRelease reports whether a Helm hook is to stay when its Application is
 // deleted, as it would after helm uninstall. Workloads go, so that nothing keeps
-// running. So does what post-delete makes again, since Argo CD 2 fails if it is there.
+// running. So does what post-delete replaces, since Argo CD 2 fails if it is there.
 func OutlivesRelease(o manifest.Object) bool {
 	h, isHook := Parse(o)
-	return isHook && !h.Has(Succeeded) && !IsWorkload(o) && !h.On("post-delete")
+	madeAgain := h.On("post-delete") && h.Has(BeforeCreation)
+	return isHook && !h.Has(Succeeded) && !IsWorkload(o) && !madeAgain
 }
