@@ -33,7 +33,8 @@ A STEP is one or more hooks, as Job/NAMESPACE/NAME or Pod/NAMESPACE/NAME, separa
 			if err != nil {
 				return err
 			}
-			if run.Client, err = kube.Connect("", ""); err != nil {
+			run.Client, err = kube.Connect("", "")
+			if err != nil {
 				return err
 			}
 			run.Self, run.Log = own[0], slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))

@@ -21,7 +21,7 @@ const maxNamed = 3
 
 // Difference is something that native Argo CD would do unlike Helm.
 type Difference struct {
-	// Kind is deadlock, replaces, drifts, lookup, repeats, revision, skips, waits, order or prunes.
+	// Kind is deadlock, replaces, drifts, lookup, repeats, revision, skips, waits, order, prunes or deletes.
 	Kind   string `json:"kind"`
 	Object string `json:"object"`
 	Detail string `json:"detail"`
@@ -51,15 +51,17 @@ func differences(c *chart.Chart, event string) ([]Difference, error) {
 		return nil, nil
 	}})
 	again, againErr := render(chart.Release{Revision: 1, Install: true})
-	if err = cmp.Or(err, againErr); err != nil {
+	err = cmp.Or(err, againErr)
+	if err != nil {
 		return nil, err
 	}
 	n.random = changedFields(n.objects, again)
 	// Some charts refuse to upgrade with an empty lookup.
-	if upgrade, err := render(chart.Release{Revision: 2}); err == nil {
+	upgrade, upgradeErr := render(chart.Release{Revision: 2})
+	if upgradeErr == nil {
 		n.frozen = changedFields(n.objects, upgrade)
 	}
-	passes := []func(){n.deadlocks, n.generated, n.emptyLookups, n.wrongEvents, n.frozenRevision, n.prunes}
+	passes := []func(){n.deadlocks, n.generated, n.emptyLookups, n.wrongEvents, n.frozenRevision, n.prunes, n.neverReplaced}
 	if event == translate.Delete {
 		passes = []func(){n.deleteOrder}
 	}
@@ -166,6 +168,18 @@ func (n *comparison) prunes() {
 	for _, o := range n.objects {
 		if hook.IsResource(o) && hook.Kept(o) && o.Kind != "CustomResourceDefinition" {
 			n.add("prunes", o, "Helm keeps it, and it would be pruned once the chart stops rendering it")
+		}
+	}
+}
+
+// neverReplaced finds the hooks that Helm never deletes, and that Argo CD takes for BeforeHookCreation.
+func (n *comparison) neverReplaced() {
+	for _, o := range n.objects {
+		h, _ := hook.Parse(o)
+		syncs := h.On("pre-install", "post-install", "pre-upgrade", "post-upgrade")
+		lasts := !h.Has(hook.BeforeCreation) && !h.Has(hook.Succeeded) && !hook.Runs(o)
+		if syncs && lasts {
+			n.add("deletes", o, "Helm never deletes it, and it would be deleted by a later sync or a failed one")
 		}
 	}
 }

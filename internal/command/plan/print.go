@@ -42,10 +42,16 @@ func (t *Timeline) Text(w io.Writer, color bool) error {
 	for _, s := range t.Skipped {
 		fmt.Fprintf(&out, "   - %s: %s\n", s.Object, s.Reason)
 	}
+	if len(t.Warnings) > 0 {
+		fmt.Fprintf(&out, "\n%s\n", style(red, "Warnings"))
+	}
+	for _, warning := range t.Warnings {
+		fmt.Fprintf(&out, "   - %s: %s\n", warning.Object, warning.Detail)
+	}
 	fmt.Fprintf(&out, "\n%s\n", style(bold, "Under native Argo CD"))
 	for _, d := range t.Native {
 		code := yellow
-		if d.Kind == "deadlock" || d.Kind == "replaces" {
+		if d.Kind == "deadlock" || d.Kind == "replaces" || d.Kind == "deletes" {
 			code = red
 		}
 		fmt.Fprintf(&out, "   %s %s: %s\n", style(code, fmt.Sprintf("%-8s", d.Kind)), d.Object, d.Detail)
@@ -73,6 +79,9 @@ func (t *Timeline) Mermaid(w io.Writer) error {
 		} else if n > 0 {
 			fmt.Fprintf(&out, "  step%d -.-> step%d\n", n, n+1)
 		}
+	}
+	for _, warning := range t.Warnings {
+		fmt.Fprintf(&out, "  %%%% warning: %s\n", quote(warning.Object+": "+warning.Detail))
 	}
 	for _, d := range t.Native {
 		fmt.Fprintf(&out, "  %%%% native Argo CD: %s\n", quote(d.Kind+": "+d.Object+": "+d.Detail))

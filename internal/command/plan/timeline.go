@@ -1,5 +1,7 @@
 // Package plan explains a translate.Plan to people, and compares it with native Argo CD.
 //
+// Build makes a Timeline, whose methods print it.
+//
 // It may import plugin, translate and the packages below them, but no other command.
 package plan
 
@@ -21,6 +23,7 @@ type Timeline struct {
 	Revision int          `json:"revision"`
 	Steps    []Step       `json:"steps"`
 	Skipped  []Skipped    `json:"skipped"`
+	Warnings []Warning    `json:"warnings"`
 	Native   []Difference `json:"native"`
 }
 
@@ -67,6 +70,7 @@ func Build(release *offline.Release, revision int, event string) (*Timeline, err
 	for _, s := range plan.Skipped {
 		t.Skipped = append(t.Skipped, Skipped{s.Object.String(), s.Reason})
 	}
+	t.Warnings = warnings(plan)
 	t.Native, err = differences(release.Chart, event)
 	return t, err
 }
@@ -111,7 +115,8 @@ func syncSteps(plan *translate.Plan) []Step {
 			steps[n].WaitsFor = ending(steps[n-1:n], false) + ", through the sequence Job"
 		}
 	}
-	if hooks := slices.DeleteFunc(slices.Clone(plan.Items), func(i *translate.Item) bool { return !i.In(syncFail) }); len(hooks) > 0 {
+	hooks := slices.DeleteFunc(slices.Clone(plan.Items), func(i *translate.Item) bool { return !i.In(syncFail) })
+	if len(hooks) > 0 {
 		steps = append(steps, Step{Stage: "on failure", Phase: syncFail, WaitsFor: "any step to fail", Objects: describe(hooks, cleanup)})
 	}
 	return steps
@@ -146,7 +151,7 @@ func deletionSteps(plan *translate.Plan) []Step {
 	}
 	hooks(translate.PreDelete)
 	add(translate.Resources, "", in(translate.Resources, 0), func(i *translate.Item) string {
-		if i.Permanent || i.Object.Kind == "CustomResourceDefinition" {
+		if i.Permanent || i.Stays || i.Object.Kind == "CustomResourceDefinition" {
 			return "kept"
 		}
 		return ""
@@ -160,7 +165,7 @@ func describe(items []*translate.Item, fate func(*translate.Item) string) []Obje
 	for n, i := range items {
 		objects[n] = Object{
 			Kind: i.Object.Kind, Name: cmp.Or(i.Name, i.Object.GenerateName), Role: i.Role,
-			Cleanup: fate(i), Notes: i.Notes, runs: i.Runs() && i.Role != translate.Resource,
+			Cleanup: fate(i), Notes: i.Notes, runs: i.Runs() && i.Phases != nil,
 		}
 	}
 	return objects
@@ -172,6 +177,8 @@ func cleanup(i *translate.Item) string {
 		return "never pruned or deleted"
 	case i.Role == translate.ArgoHook:
 		return "by its own Argo CD policy"
+	case len(i.Phases) == 0 && i.Stays:
+		return "stays after the Application"
 	case len(i.Phases) == 0:
 		return ""
 	case c.OnSuccess && c.OnFailure:
