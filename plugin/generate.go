@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
@@ -47,7 +48,8 @@ func planFor(ctx context.Context, r *request.Request, s store.Store, settings Se
 	rel := &release{
 		request: r, settings: settings, source: source, store: s,
 		id: s.ReleaseOf(app, r.Release()), status: app.Status(r.Release()),
-		live: lookup.NewLive(s.Client, app.Spec.Destination, settings.Lookup),
+		live:     lookup.NewLive(s.Client, app.Spec.Destination, settings.Lookup),
+		replaces: slices.Contains(app.Spec.SyncPolicy.Options, "Replace=true"),
 	}
 	rel.readStatus = func(ctx context.Context) (revision.Status, error) { return readStatus(ctx, s, rel.id) }
 	rel.takeOver = func(ctx context.Context) error { return takeOver(ctx, s, rel.id, r.Project) }

@@ -24,6 +24,8 @@ type release struct {
 	settings Settings
 	id       store.Release
 	status   revision.Status
+	// replaces is set if the Application has the sync option Replace=true.
+	replaces bool
 
 	store      storage
 	source     source

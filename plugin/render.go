@@ -64,7 +64,10 @@ func (rel *release) newEntry(ctx context.Context, d revision.Decision) (*store.E
 	if err != nil {
 		return nil, err
 	}
-	entry.Earlier, entry.Carried = r.holdings.Identities(), r.stored.Carry(r.holdings, r.objects)
+	if err := r.skipForeignCRDs(ctx, entry); err != nil {
+		return nil, err
+	}
+	entry.Earlier, entry.Carried = r.earlier(), r.stored.Carry(r.holdings, r.objects)
 	entry.Partial, entry.Inventory, entry.Regenerated = r.partial(), r.inventory(), r.regenerated()
 	return entry, nil
 }

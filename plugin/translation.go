@@ -16,6 +16,9 @@ import (
 func (rel *release) storedOptions(entry *store.Entry, event string) translate.Options {
 	options := offline.Options(rel.request, rel.settings.sequencePod(), entry.Record, event)
 	options.Rules, options.Earlier = entry.Rules, entry.Earlier
+	options.Replaces = rel.replaces
+	// Delete hooks are those of the last revision, which is taken to have made its other hooks.
+	options.Made = event == translate.Delete
 	return options
 }
 

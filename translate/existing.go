@@ -41,8 +41,7 @@ func clusterScoped(o manifest.Object) bool {
 // wasResource reports whether Argo CD finds a plain resource under the item's name, which it will want to prune.
 func (p *Plan) wasResource(i *Item) bool {
 	o, existed := p.earlierObject(i)
-	ranAsHook := p.Options.EarlierRules > 0 && expiringJob(o)
-	return existed && hook.IsResource(o) && !ranAsHook
+	return existed && hook.IsResource(o)
 }
 
 // makePermanent turns the matching hooks into resources that are never pruned.

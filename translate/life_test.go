@@ -83,7 +83,7 @@ func newLife(t *testing.T, wait bool) *life {
 	}
 	l.options = translate.Options{
 		Release: "demo", Namespace: "shop", Attempt: "attempt", Wait: wait, Sequence: true, Parallelism: 1, Timeout: time.Minute, Image: "image",
-		Rules: translate.CurrentRules, EarlierRules: translate.CurrentRules,
+		Rules: translate.CurrentRules,
 	}
 	return l
 }
@@ -133,6 +133,9 @@ func (l *life) sync(event, failing string) error {
 	ok := l.argo.sync(l.output, func(o manifest.Object) {
 		source, found := rendered[o.Annotations["version"]]
 		if found && source.Name == o.Name {
+			if hook.Expires(source) {
+				source = o
+			}
 			l.sources[o.String()] = source
 		}
 		if isArgoHook(o) {

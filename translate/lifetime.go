@@ -24,7 +24,6 @@ type runSpec struct {
 	TTL         *int64 `json:"ttlSecondsAfterFinished"`
 	Completions *int64 `json:"completions"`
 	NodeName    string `json:"nodeName"`
-	Suspend     bool   `json:"suspend"`
 }
 
 func readRunSpec(o manifest.Object) (runSpec, error) {
@@ -77,18 +76,9 @@ func (i *Item) mapRunPolicies() (err error) {
 	return nil
 }
 
-// expiringJob reports whether an object is a Job that starts at once and is deleted by its TTL.
-func expiringJob(o manifest.Object) bool {
-	if !o.Is("batch", "Job") || !strings.Contains(o.Text, "ttlSecondsAfterFinished") {
-		return false
-	}
-	spec, err := readRunSpec(o)
-	return err == nil && spec.TTL != nil && !spec.Suspend
-}
-
 func (p *Plan) findExpiringJobs() error {
 	for _, i := range p.withRole(Resource) {
-		i.expires = !p.firstRules() && expiringJob(i.Object)
+		i.expires = !p.firstRules() && hook.Expires(i.Object)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ type Options struct {
 
 	Baseline Baseline
 
-	// Plain resources depend on the next five fields. The caller must store them
+	// Plain resources depend on the next four fields. The caller must store them
 	// with the revision, or the Application would go out of sync by itself.
 
 	// Rules is the value that CurrentRules had when the revision was stored, or 0 if there was none.
@@ -38,10 +38,9 @@ type Options struct {
 	Rendered string
 	// Earlier is what the release had in the destination when the revision was
 	// rendered: its resources, and the hook, kept and adopted objects that were
-	// left. They are not translated, and only a Job needs its Text.
+	// left. They need no Text. Their annotations are the chart's, but a Job that ran
+	// as a hook because of its TTL must be marked as one.
 	Earlier []manifest.Object
-	// EarlierRules is the Rules of the revision that applied them, or 0 if the plugin did not.
-	EarlierRules int
 
 	// The remaining fields come from the release's state. The caller must keep them
 	// the same for the length of one Argo CD operation, which renders at every wave.

@@ -5,6 +5,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 // Most plain resources keep the wave that the chart gave them. Those that move
@@ -13,7 +14,7 @@ import (
 // of its own, below that of every earlier revision.
 const (
 	// bandWidth is the number of waves in a band. Early resources and pre hooks start at its bottom.
-	bandWidth = 1000
+	bandWidth = -protocol.EarlyWave
 	// postRoom is the top of a band, left free for post hooks when all resources move into it.
 	postRoom = 200
 	// wavesPerRun leaves room for the batches of one step between two early resources.
@@ -63,6 +64,7 @@ func (p *Plan) moveClassesAheadOfPods() {
 }
 
 // bandTop returns the lowest wave that an object of an earlier revision can have.
+// It is never above protocol.EarlyWave, by which the status tells what was moved.
 func (p *Plan) bandTop() int {
 	low, _ := p.resourceWaves()
 	for _, o := range p.Options.Earlier {
@@ -70,7 +72,7 @@ func (p *Plan) bandTop() int {
 			low = min(low, argoWaveOf(o))
 		}
 	}
-	return min(low, 0) - bandWidth*max(p.Options.Revision-1, 0)
+	return min(low, 0) - bandWidth*max(p.Options.Revision, 1)
 }
 
 // markEarly finds the resources that the pre hooks of the revision's own event

@@ -49,12 +49,12 @@ func TestCurrentRules(t *testing.T) {
 			chart: expiring, event: "install", change: func(o *translate.Options) { o.Rules = 0 }, want: "Job/init\n",
 		},
 		"a Job with a TTL replaces the resource of the first rules before that is pruned": {
-			chart: expiring, earlier: expiring, event: "upgrade", change: func(o *translate.Options) { o.EarlierRules = 0 },
-			want: "Job/init hook-delete-policy=BeforeHookCreation,HookSucceeded hook=Sync sync-options=PruneLast=true sync-wave=-1200\n",
+			chart: expiring, earlier: expiring, event: "upgrade",
+			want: "Job/init hook-delete-policy=BeforeHookCreation,HookSucceeded hook=Sync sync-options=PruneLast=true sync-wave=-2200\n",
 		},
 		"a post hook that was a resource still shares the resources' wave": {
 			chart: web + hookLine("Job", "migrate", "post-upgrade"), earlier: plainJob, event: "upgrade",
-			want: "Deployment/web sync-options=PruneLast=true sync-wave=-1200\nJob/migrate hook-delete-policy=BeforeHookCreation hook=Sync sync-wave=-1200\n",
+			want: "Deployment/web sync-options=PruneLast=true sync-wave=-2200\nJob/migrate hook-delete-policy=BeforeHookCreation hook=Sync sync-wave=-2200\n",
 		},
 		"a custom hook may be defined by an earlier Job": {
 			chart: hookLine("Widget", "a", "post-install"), event: "install",
@@ -96,7 +96,7 @@ func TestCurrentRules(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects := translated(t, test.chart, test.event, func(o *translate.Options) {
-				o.Rules, o.EarlierRules, o.Revision, o.Earlier = translate.CurrentRules, translate.CurrentRules, 2, parseLines(t, test.earlier)
+				o.Rules, o.Revision, o.Earlier = translate.CurrentRules, 2, parseLines(t, test.earlier)
 				if test.change != nil {
 					test.change(o)
 				}

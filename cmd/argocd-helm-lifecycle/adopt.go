@@ -18,7 +18,8 @@ func newAdoptCommand() *cobra.Command {
 		Use:   "adopt APP",
 		Short: "Copy a running release into the store, so that lookups find its passwords",
 		Long: `Copy a running release's objects into the store, with your own credentials. The
-next sync is then an upgrade whose lookups see them. Nothing in the destination changes.
+next sync is then an upgrade whose lookups see them. In the destination, only the
+hooks that native Argo CD made change: they get Delete=false, as Helm leaves them.
 
 Run it just before an Application moves to the plugin, or after the store was lost.`,
 		Example: "  argocd-helm-lifecycle adopt shop -n argocd --destination-context production",
@@ -44,6 +45,9 @@ Run it just before an Application moves to the plugin, or after the store was lo
 			if done.Copied > 0 {
 				fmt.Fprintf(command.OutOrStdout(), "Adopted release %s at revision %d, with %d objects. Its next sync under the plugin is an upgrade.\n",
 					done.Release, done.Revision, done.Copied)
+			}
+			if done.Warning != "" {
+				fmt.Fprintln(command.ErrOrStderr(), "Warning:", done.Warning)
 			}
 			return err
 		},

@@ -120,6 +120,20 @@ func Kept(o manifest.Object) bool {
 // Runs reports whether an object is a Job or a Pod, the only hooks that Helm waits for.
 func Runs(o manifest.Object) bool { return o.Is("batch", "Job") || o.Is("", "Pod") }
 
+// Expires reports whether an object is a plain Job that starts at once and is then deleted by its TTL.
+func Expires(o manifest.Object) bool {
+	if !o.Is("batch", "Job") || !IsResource(o) || !strings.Contains(o.Text, "ttlSecondsAfterFinished") {
+		return false
+	}
+	fields, err := o.Decode()
+	if err != nil {
+		return false // Argo CD will say what is wrong with it
+	}
+	spec := manifest.Child(fields, "spec")
+	_, hasTTL := spec["ttlSecondsAfterFinished"].(int64)
+	return hasTTL && spec["suspend"] != true
+}
+
 // IsWorkload reports whether an object makes pods.
 func IsWorkload(o manifest.Object) bool {
 	switch manifest.Group(o.APIVersion) {

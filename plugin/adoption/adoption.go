@@ -33,9 +33,11 @@ type Adoption struct {
 type Adopted struct {
 	Release          string
 	Revision, Copied int
+	// Warning is empty unless something is left for a person to do.
+	Warning string
 }
 
-// Run changes nothing in the destination.
+// Run changes nothing in the destination but one annotation: see protectHooks.
 func (a Adoption) Run(ctx context.Context) (Adopted, error) {
 	source, err := a.source()
 	if err != nil {
@@ -77,10 +79,11 @@ func (a Adoption) Run(ctx context.Context) (Adopted, error) {
 	if err := cmp.Or(err, moved); err != nil {
 		return Adopted{}, err
 	}
+	warning := a.protectHooks(ctx, running.objects)
 	if source.Ours() {
 		err = a.App.HardRefresh(ctx, a.Store.Client)
 	}
-	return Adopted{Release: release.Name, Revision: record.Number, Copied: len(running.objects) + len(running.borrowed)}, err
+	return Adopted{Release: release.Name, Revision: record.Number, Copied: len(running.objects) + len(running.borrowed), Warning: warning}, err
 }
 
 func (a Adoption) source() (application.Source, error) {

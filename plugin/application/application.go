@@ -50,6 +50,7 @@ type spec struct {
 		Automated *struct {
 			Enabled *bool `json:"enabled"`
 		} `json:"automated"`
+		Options []string `json:"syncOptions"`
 	} `json:"syncPolicy"`
 }
 

@@ -64,6 +64,11 @@ func (l *Live) mayRead(namespace string) bool {
 	return granted && isName && namespace != l.policy.Store
 }
 
+// MayFind reports whether the operator lets the plugin read a kind that has no namespace.
+func (l *Live) MayFind(clusterKind string) bool {
+	return slices.Contains(l.policy.ClusterKinds, clusterKind)
+}
+
 // Find returns nil if it may not read what is asked for, and otherwise a slice,
 // even an empty one. A lookup that is allowed but fails is an error.
 func (l *Live) Find(ctx context.Context, q chart.Query) ([]manifest.Fields, error) {

@@ -83,6 +83,6 @@ func Options(r *request.Request, pod SequencePod, record revision.Record, event 
 		Record: record.Name(revision.RecordPrefix, r.Release()), Attempt: record.Name(revision.AttemptPrefix, r.Release()),
 		Wait: r.Wait, Tests: r.Tests, Sequence: r.Sequence, Parallelism: r.HookParallelism, Timeout: r.Timeout,
 		Image: pod.Image, PodPatch: pod.Patch,
-		Rules: translate.CurrentRules, Rendered: string(record.Operation),
+		Rules: translate.CurrentRules, Revision: record.Number, Rendered: string(record.Operation),
 	}
 }

@@ -3,6 +3,7 @@ package revision
 import (
 	"slices"
 
+	"argocd-helm-lifecycle/internal/argo"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
 )
@@ -34,9 +35,11 @@ type Decision struct {
 	// Contents is what lookups see, and Live the objects that are known to exist.
 	Contents Contents
 	Live     []manifest.Key
+	// Listed is Live as Argo CD has it, which says whether each is a hook.
+	Listed []argo.Resource
 	// Found are the objects that were there before a first install, unless reinstall asks for it.
 	Found []manifest.Key
-	// Leftovers are the hook objects that failed syncs have made.
+	// Leftovers are the hook objects that earlier syncs of Record have made.
 	Leftovers []manifest.Key
 	// Rerun is set if a new value of rerun lets the render go on without a lost entry.
 	Rerun bool
@@ -89,7 +92,10 @@ func (l Ledger) Decide(s Status, q Question) (Decision, error) {
 		return d, err
 	}
 	l.pickCourse(&d)
-	d.Live, d.Leftovers = s.listing.live, l.Leftovers
+	d.Live, d.Listed = s.listing.live, s.listing.existing
+	if l.LeftBy == d.Record {
+		d.Leftovers = l.Leftovers
+	}
 	if d.Event == Install && l.HoldsNothing() && !l.asksForInstall(q.Reinstall) {
 		d.Found = l.Found
 	}

@@ -139,7 +139,9 @@ func (l *Ledger) settle(s Status) {
 	l.Unsettled = nil
 	switch {
 	case u.CutOff || attemptIsLeft, usedByOwnSync && cannotHaveSucceeded:
-		l.Leftovers = with(l.Leftovers, s.LiveHooks...)
+		if len(l.Uses) == 1 {
+			l.noteLeftovers(l.Uses[0].Record, s.LiveHooks)
+		}
 		l.nextLatch()
 	case l.gone():
 		l.apply(seenAgain)

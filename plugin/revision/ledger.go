@@ -51,8 +51,9 @@ type Ledger struct {
 	Last   Record `json:"last,omitzero"`
 	Synced Record `json:"synced,omitzero"`
 	Contents
-	// Leftovers are the hook objects that failed syncs have made since the last success.
+	// Leftovers are the hook objects that the finished syncs of the record LeftBy have made.
 	Leftovers []manifest.Key `json:"leftovers,omitempty"`
+	LeftBy    Record         `json:"leftBy,omitzero"`
 	// Found are the objects that were live before any sync of the plugin.
 	Found []manifest.Key `json:"found,omitempty"`
 	// Renders counts the times that an unsynced revision was dropped because a lookup's answer had changed.

@@ -29,6 +29,8 @@ type listing struct {
 
 	// live are the chart's namespaced objects that are sure to exist, and hooks the hooks among them that are no Job or Pod.
 	live, hooks []manifest.Key
+	// existing is live as Argo CD lists it.
+	existing []argo.Resource
 	// synced are the resources that are as the target has them, apart from those that precede pre hooks.
 	synced []manifest.Key
 
@@ -76,7 +78,7 @@ func (l *listing) addMarker(release string, r argo.Resource) {
 }
 
 func (l *listing) addLive(r argo.Resource) {
-	l.live = append(l.live, r.Key())
+	l.live, l.existing = append(l.live, r.Key()), append(l.existing, r)
 	switch {
 	case r.Hook && !hook.Runs(r.Object()):
 		l.hooks = append(l.hooks, r.Key())

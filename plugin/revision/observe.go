@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
 )
 
@@ -251,9 +252,9 @@ func (l *Ledger) noteEnd(sync *Sync, installs bool) {
 	if !sync.cutOff {
 		l.Doubtful = without(l.Doubtful, r)
 	}
+	l.noteLeftovers(r, sync.madeHooks)
 	if !sync.Succeeded || !sync.Hooks {
 		l.use(r).Failed = true
-		l.Leftovers = with(l.Leftovers, sync.AppliedHooks...)
 		if sync.Succeeded && sync.Rollback {
 			l.Synced = r
 		}
@@ -298,7 +299,15 @@ func (l *Ledger) noteApplied(r Record) {
 // complete notes that r is deployed, hooks and all.
 func (l *Ledger) complete(r Record) {
 	l.use(r).Done = true
-	l.Synced, l.Leftovers = r, nil
+	l.Synced = r
+}
+
+// noteLeftovers adds to what the hooks of r have made. Another record's hooks may have other contents, so they are forgotten.
+func (l *Ledger) noteLeftovers(r Record, keys []manifest.Key) {
+	if l.LeftBy != r {
+		l.LeftBy, l.Leftovers = r, nil
+	}
+	l.Leftovers = with(l.Leftovers, keys...)
 }
 
 // noteListing accounts for what a comparison shows to be there.

@@ -83,6 +83,10 @@ func (s *Sync) addResult(r argo.Resource, early []manifest.Key) {
 		}
 	case !hook.Runs(r.Object()):
 		s.AppliedHooks = append(s.AppliedHooks, r.Key())
+		// Argo CD deletes a hook that it terminates, and a failed one must be tried again.
+		if !failed(r) {
+			s.madeHooks = append(s.madeHooks, r.Key())
+		}
 	}
 	// Argo CD makes the Namespace in the latch's wave, before the install has done anything.
 	s.acted = s.acted || r.Kind != "Namespace"

@@ -143,6 +143,8 @@ type Sync struct {
 	// although it is no longer rendered. AppliedHooks is apart from Applied.
 	Applied, AppliedHooks, Pruned, Kept []manifest.Key
 
+	// madeHooks are those of AppliedHooks that did not fail.
+	madeHooks []manifest.Key
 	// rejected are the resources that the API server did not take.
 	rejected []manifest.Key
 	// attempt is zero until the sync has shown one. A sync with no hooks never does.

@@ -29,7 +29,9 @@ type Entry struct {
 	Notes string `json:"notes,omitempty"`
 	// Earlier has the identity of each object that the release had by then.
 	Earlier []manifest.Object `json:"earlier,omitempty"`
-	// Carried are those of them that this revision does not render as resources, and that may outlast it.
+	// ForeignCRDs name the CRDs of crds/ that were there before the install, and that Objects so leaves out.
+	ForeignCRDs []string `json:"foreignCRDs,omitempty"`
+	// Carried are those of the earlier objects that this revision does not render as resources, and that may outlast it.
 	Carried []Carried `json:"carried,omitempty"`
 	// Partial is set if the release came from outside the plugin and was never adopted, so that lookups may miss its objects.
 	Partial bool `json:"partial,omitempty"`
