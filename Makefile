@@ -29,9 +29,10 @@ test:
 	go -C test/contract test -count=1 $(TESTFLAGS) ./...
 
 # The race detector needs cgo, and compiles every dependency again. So it gets
-# the packages that share state between goroutines, and no others.
+# the packages that share state between goroutines, and no others. It compiles
+# them unoptimised, which is quicker and hides no race.
 race:
-	CGO_ENABLED=1 go test -race $(TESTFLAGS) ./plugin/watch/... ./plugin/store/... ./internal/argocache/...
+	CGO_ENABLED=1 go test -race -gcflags='all=-N -l -dwarf=false' $(TESTFLAGS) ./plugin/watch/... ./plugin/store/... ./internal/argocache/...
 
 # E2E_ARGOCD=2.12.3 picks another Argo CD. test/e2e/doc.go has the other settings.
 e2e: build e2e-image
@@ -45,6 +46,7 @@ e2e-image:
 	test/e2e/image.sh . bin/image/checkout
 	test/e2e/image.sh bin/archive bin/image/archive
 
+# docs/performance.md has the settings.
 bench: build
 	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./test/e2e
 
@@ -52,9 +54,10 @@ vet:
 	go vet -tags e2e ./...
 	go -C test/contract vet ./...
 
+# Linters that need types would analyse all of Argo CD for the few contract tests, so those get the others.
 lint:
 	$(GOLANGCI_LINT) run ./...
-	cd test/contract && $(GOLANGCI_LINT) run ./...
+	cd test/contract && $(GOLANGCI_LINT) run --fast-only ./...
 
 image:
 	$(IMAGE_BUILD) --build-arg BUILDER_IMAGE='$(BUILDER_IMAGE)' --build-arg BASE_IMAGE='$(BASE_IMAGE)' \

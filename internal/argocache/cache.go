@@ -67,9 +67,11 @@ func (c *Cache) Count(ctx context.Context) (map[string]int, error) {
 func (c *Cache) Unused(ctx context.Context) (bool, error) {
 	for _, start := range []string{"cluster|info|", "app|"} {
 		keys := c.client.Scan(ctx, 0, literal(c.prefix+start)+"*", scanCount).Iterator()
-		found := keys.Next(ctx)
-		if found || keys.Err() != nil {
-			return false, keys.Err()
+		for range keys.Vals(ctx) {
+			return false, nil
+		}
+		if err := keys.Err(); err != nil {
+			return false, err
 		}
 	}
 	return true, nil

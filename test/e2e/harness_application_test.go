@@ -56,7 +56,7 @@ func (r *release) applicationAt(home, name string, p parameters) *application {
 }
 
 // installed saves an Application and syncs it.
-func (r *release) installed(p parameters) *application {
+func (r *release) installed(p parameters) *application { //nolint:unparam // it takes what application does
 	r.t.Helper()
 	a := r.application(p)
 	must(r.t, a.deploy())

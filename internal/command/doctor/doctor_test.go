@@ -53,8 +53,9 @@ func (s setup) check(t *testing.T, name string) Result {
 	return Result{}
 }
 
-func app(namespace, project, plugin string) string {
-	return fmt.Sprintf("{metadata: {namespace: %s}, spec: {project: %s, source: {plugin: {name: %s}}}},", namespace, project, plugin)
+// app is an Application of the project p.
+func app(namespace, plugin string) string {
+	return fmt.Sprintf("{metadata: {namespace: %s}, spec: {project: p, source: {plugin: {name: %s}}}},", namespace, plugin)
 }
 
 func TestChecks(t *testing.T) {
@@ -68,8 +69,8 @@ func TestChecks(t *testing.T) {
 		coreAlone = `{metadata: {name: p, labels: {tier: low}}, spec: {namespaceResourceWhitelist: [{group: "", kind: "*"}]}},`
 		global    = `globalProjects: "[{projectName: g, labelSelector: {matchLabels: {tier: low}}}]"`
 	)
-	ours := app("argocd", "p", "helm-lifecycle")
-	recorded := app("argocd", "p", `helm-lifecycle, parameters: [{name: helm-record, string: "true"}]`)
+	ours := app("argocd", "helm-lifecycle")
+	recorded := app("argocd", `helm-lifecycle, parameters: [{name: helm-record, string: "true"}]`)
 	for _, test := range []struct {
 		check, name string
 		setup       setup
@@ -104,9 +105,9 @@ func TestChecks(t *testing.T) {
 		{"projects", "no need of Secrets", setup{apps: ours, projects: noSecrets}, Passed, "in use: 1"},
 		{"projects", "Helm's record", setup{apps: recorded + ours, projects: noSecrets}, Failed, "allow Secret"},
 		{"projects", "Helm's record by default", setup{apps: ours, projects: noSecrets, sidecarEnv: recordAll}, Failed, "allow Secret"},
-		{"projects", "another plugin's", setup{apps: app("argocd", "p", "other"), projects: noJobs}, Passed, "in use: 0"},
-		{"projects", "a team's", setup{parameters: teams, apps: app("ops1", "p", "helm-lifecycle"), projects: noJobs}, Failed, "Job"},
-		{"projects", "another Argo CD's", setup{parameters: teams, apps: app("ops", "p", "helm-lifecycle"), projects: noJobs}, Passed, "in use: 0"},
+		{"projects", "another plugin's", setup{apps: app("argocd", "other"), projects: noJobs}, Passed, "in use: 0"},
+		{"projects", "a team's", setup{parameters: teams, apps: app("ops1", "helm-lifecycle"), projects: noJobs}, Failed, "Job"},
+		{"projects", "another Argo CD's", setup{parameters: teams, apps: app("ops", "helm-lifecycle"), projects: noJobs}, Passed, "in use: 0"},
 		{"projects", "allowed globally", setup{
 			apps: ours, settings: global, projects: coreAlone + `{metadata: {name: g}, spec: {namespaceResourceWhitelist: [{group: "*", kind: "*"}]}}`,
 		}, Passed, "in use: 1"},

@@ -236,12 +236,13 @@ func TestRead(t *testing.T) {
 	must(t, err)
 	asYAML, err := yaml.JSONToYAML(asJSON)
 	must(t, err)
-	oneByOne := "# saved by hand\n"
+	documents := []string{"# saved by hand\n"}
 	for _, secret := range secrets {
 		text, err := yaml.Marshal(secret)
 		must(t, err)
-		oneByOne += "---\n" + string(text)
+		documents = append(documents, string(text))
 	}
+	oneByOne := strings.Join(documents, "---\n")
 	powerShell, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(string(asYAML), "\n", "\r\n"))
 	must(t, err)
 	for name, text := range map[string]string{"JSON": string(asJSON), "YAML": string(asYAML), "one by one": oneByOne, "PowerShell": powerShell} {
