@@ -1,9 +1,11 @@
 package store
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"argocd-helm-lifecycle/internal/helm"
@@ -66,13 +68,39 @@ type Answer struct {
 	Sum   string     `json:"sum,omitempty"`
 }
 
-// Entry returns a stored revision, or nil if there is none.
+// Entry returns a stored revision, or nil if there is none. One that has lost a piece counts as none.
 func (s Store) Entry(ctx context.Context, r Release, record revision.Record) (*Entry, error) {
 	found, err := s.get(ctx, r.entryName(record))
 	if found == nil {
 		return nil, err
 	}
-	entry, err := decodeEntry(found.Data[dataKey])
+	return s.readEntry(ctx, found)
+}
+
+func (s Store) readEntry(ctx context.Context, found *corev1.Secret) (*Entry, error) {
+	content, err := open(found.Data[dataKey], format1, format2)
+	if err != nil {
+		return nil, s.unreadable(found.Name, err)
+	}
+	if content.version == format2 {
+		var x index
+		if err := content.decode(&x); err != nil {
+			return nil, s.unreadable(found.Name, err)
+		}
+		pieces, err := s.readPieces(ctx, x.names())
+		if errors.Is(err, errPieceGone) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		document, err := x.join(content.body, pieces)
+		if err != nil {
+			return nil, s.unreadable(found.Name, err)
+		}
+		content.header, content.body, _ = strings.Cut(document, "\n")
+	}
+	entry, err := decodeEntry(content.header, content.body)
 	if err != nil {
 		return nil, s.unreadable(found.Name, err)
 	}
@@ -81,19 +109,63 @@ func (s Store) Entry(ctx context.Context, r Release, record revision.Record) (*E
 
 // Add stores a revision and returns it. If another replica was first, it returns that one's.
 func (s Store) Add(ctx context.Context, r Release, entry *Entry) (*Entry, error) {
-	data, err := encodeEntry(entry)
+	data, pieces, err := encodeEntry(r, entry)
 	if err != nil {
 		return nil, err
 	}
+	return s.write(ctx, r, entry, data, pieces)
+}
+
+// write writes the entry's own Secret last, so a call that is cut off has stored no revision.
+func (s Store) write(ctx context.Context, r Release, entry *Entry, data []byte, pieces []piece) (*Entry, error) {
 	made := secret(entryKind, r.entryName(entry.Record), r, data)
-	made.Annotations[recordNote], made.Immutable = entry.Record.String(), new(true)
-	err = s.Client.Create(ctx, s.ref(""), made, nil)
-	if !apierrors.IsAlreadyExists(err) {
-		return entry, s.failed("write to", err)
+	made.Annotations[revisionNote], made.Immutable = entry.Record.String(), new(true)
+	if len(pieces) == 0 {
+		return s.create(ctx, made, entry)
 	}
-	winner, readErr := s.Entry(ctx, r, entry.Record)
-	if winner == nil {
-		return nil, cmp.Or(readErr, s.failed("write to", err))
+	made.Annotations[piecesNote] = listPieces(pieces)
+
+	ctx, cancel := context.WithTimeout(ctx, maxWrite)
+	defer cancel()
+	draft, err := s.draft(ctx, r, pieces)
+	if err != nil {
+		return nil, err
 	}
-	return winner, nil
+	if err := s.writePieces(ctx, r, pieces); err != nil {
+		_ = s.Client.Delete(ctx, s.ref(draft), "") // Trim deletes one that is left
+		return nil, err
+	}
+	// After an error the draft stays, since the API server may yet create the entry.
+	stored, err := s.create(ctx, made, entry)
+	if err == nil {
+		_ = s.Client.Delete(ctx, s.ref(draft), "") // Trim deletes one that is left
+	}
+	return stored, err
+}
+
+// create writes an entry's own Secret, unless a whole entry has its name.
+func (s Store) create(ctx context.Context, made *corev1.Secret, entry *Entry) (*Entry, error) {
+	for race := 0; ; race++ {
+		err := s.Client.Create(ctx, s.ref(""), made, nil)
+		if err == nil {
+			return entry, nil
+		}
+		if !apierrors.IsAlreadyExists(err) || race == maxRaces {
+			return nil, s.failed("write to", err)
+		}
+		found, err := s.get(ctx, made.Name)
+		if err != nil {
+			return nil, err
+		}
+		if found == nil {
+			continue
+		}
+		winner, err := s.readEntry(ctx, found)
+		if winner != nil || err != nil {
+			return winner, err
+		}
+		if err := s.deleteUnchanged(ctx, found.ObjectMeta); err != nil {
+			return nil, err
+		}
+	}
 }

@@ -69,14 +69,14 @@ type savedState struct {
 	lives   []string
 }
 
-// add sorts one Secret of the backup. It passes over those that are not the store's, and watch's report.
+// add sorts one Secret of the backup. It passes over those that are not the store's, drafts, and watch's report.
 func (r *restoration) add(saved corev1.Secret) {
 	kind := saved.Labels[kindLabel]
-	if kind == "" || saved.Name == reportName {
+	if kind == "" || kind == draftKind || saved.Name == reportName {
 		return
 	}
 	if !slices.Contains(stateKinds, kind) {
-		if kind == entryKind && !intact(&saved) {
+		if slices.Contains([]string{entryKind, pieceKind}, kind) && !intact(&saved) {
 			r.Unreadable = append(r.Unreadable, fmt.Errorf("%s: it is damaged", saved.Name))
 			return
 		}
@@ -146,7 +146,15 @@ func (r *restoration) restoreFixed(ctx context.Context, saved *corev1.Secret) (w
 	}
 	repairs := present != nil && !intact(present) && intact(saved)
 	if present != nil && !repairs {
-		return false, nil
+		if !marked(present.ObjectMeta) || r.dryRun {
+			return false, nil
+		}
+		// watch is about to delete this piece, having seen none of the entries that need it.
+		unmarked, err := s.setMark(ctx, present, "false")
+		if unmarked || err != nil {
+			return false, err
+		}
+		return r.restoreFixed(ctx, saved)
 	}
 	if r.dryRun {
 		return true, nil
@@ -243,6 +251,7 @@ func (s Store) revived(saved corev1.Secret) *corev1.Secret {
 	notes := map[string]string{}
 	maps.Copy(notes, saved.Annotations)
 	delete(notes, corev1.LastAppliedConfigAnnotation)
+	delete(notes, unusedNote)
 	if stored := storedAt(saved.ObjectMeta); !stored.IsZero() {
 		notes[storedNote] = stored.UTC().Format(time.RFC3339)
 	}

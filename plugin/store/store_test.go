@@ -3,13 +3,11 @@ package store
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"os"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -118,52 +116,6 @@ func TestTrimAndDrop(t *testing.T) {
 	must(t, err)
 	must(t, s.Drop(t.Context(), shop))
 	wantEqual(t, len(server.Paths(secrets)), 0)
-}
-
-func TestEntryOverTheLimit(t *testing.T) {
-	s, _ := newStore(t)
-	noise := make([]byte, maxPacked)
-	_, _ = rand.Read(noise)
-	_, err := s.Add(t.Context(), shop, &Entry{Record: record(1), Objects: []manifest.Object{{Text: string(noise)}}})
-	if err == nil || !strings.Contains(err.Error(), "over the limit of 1024 KiB") {
-		t.Fatal(err)
-	}
-}
-
-var damaged = map[string]string{
-	"helm-lifecycle/2\n{}\n":                                    "upgrade the plugin",
-	"helm-lifecycle/1\n{\"record\": \"hunter2\"}\n":             "its header is damaged",
-	"helm-lifecycle/1\n{\"objects\": [{}]}\n":                   "its sizes do not match its objects",
-	"helm-lifecycle/1\n{\"objects\": [{}], \"sizes\": [2]}\na":  "it is cut short",
-	"helm-lifecycle/1\n{\"objects\": [{}], \"sizes\": [-1]}\na": "it is cut short",
-}
-
-func TestDamagedEntries(t *testing.T) {
-	for text, want := range damaged {
-		if _, err := decodeEntry(zip([]byte(text))); err == nil || !strings.HasSuffix(err.Error(), want) {
-			t.Errorf("%q gives %v, want %q", text, err, want)
-		}
-	}
-}
-
-// FuzzEntry holds that whatever opens keeps its texts when it is stored again.
-func FuzzEntry(f *testing.F) {
-	for text := range damaged {
-		f.Add([]byte(text))
-	}
-	f.Add([]byte("helm-lifecycle/1\n{\"objects\": [{}, {}], \"sizes\": [1, 2]}\na\n\xff"))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		_, _ = decodeEntry(text)
-		first, err := decodeEntry(zip(text))
-		if err != nil {
-			return
-		}
-		data, err := encodeEntry(first)
-		must(t, err)
-		second, err := decodeEntry(data)
-		must(t, err)
-		wantEqual(t, slices.EqualFunc(first.Objects, second.Objects, func(a, b manifest.Object) bool { return a.Text == b.Text }), true)
-	})
 }
 
 func wantEqual[T any](t *testing.T, got, want T) {

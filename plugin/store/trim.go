@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/plugin/revision"
 )
@@ -28,29 +30,38 @@ type Stored struct {
 	name    string
 }
 
+// revisionNote names an entry's record. The first release used recordNote, and
+// deletes only entries that have it. Its ledger does not know which of ours are in use.
+const revisionNote = "helm-lifecycle/revision"
+
 // Entries lists a release's entries, newest first.
 func (s Store) Entries(ctx context.Context, r Release) ([]Stored, error) {
-	items, err := s.Client.ListMetadata(ctx, s.ref(""), kindLabel+"="+entryKind+","+releaseLabel+"="+r.hash())
-	var entries []Stored
+	items, err := s.secrets(ctx, r)
+	return entriesAmong(items), err
+}
+
+func entriesAmong(items []metav1.PartialObjectMetadata) (entries []Stored) {
 	for _, item := range items {
 		e := Stored{Created: storedAt(item.ObjectMeta), name: item.Name}
-		if e.Record.UnmarshalText([]byte(item.Annotations[recordNote])) == nil {
+		record := cmp.Or(item.Annotations[revisionNote], item.Annotations[recordNote])
+		if item.Labels[kindLabel] == entryKind && e.Record.UnmarshalText([]byte(record)) == nil {
 			entries = append(entries, e)
 		}
 	}
 	slices.SortFunc(entries, func(a, b Stored) int {
 		return cmp.Or(b.Created.Compare(a.Created), b.Record.Number-a.Record.Number)
 	})
-	return entries, s.failed("read", err)
+	return entries
 }
 
-// Trim deletes a release's oldest entries. It keeps those that the ledger has in use, and the given ones.
+// Trim deletes a release's oldest entries, and the pieces that no entry needs.
+// It keeps the entries that the ledger has in use, and the given ones.
 func (s Store) Trim(ctx context.Context, state *State, keep ...revision.Record) error {
-	entries, err := s.Entries(ctx, state.Release)
+	items, err := s.secrets(ctx, state.Release)
 	if err != nil {
 		return err
 	}
-	return s.remove(ctx, surplus(entries, state.Ledger, keep, time.Now()))
+	return s.remove(ctx, state.Release, items, surplus(entriesAmong(items), state.Ledger, keep, time.Now()))
 }
 
 func surplus(entries []Stored, ledger revision.Ledger, keep []revision.Record, now time.Time) (old []Stored) {
@@ -82,7 +93,7 @@ func (s Store) Drop(ctx context.Context, r Release) error {
 // made again in the meantime rewrites the state before it adds an entry, and so
 // loses nothing. The state goes last, so that an interrupted call can be repeated.
 func (s Store) dropIf(ctx context.Context, r Release, wanted func(*State) bool) error {
-	entries, err := s.Entries(ctx, r)
+	items, err := s.secrets(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -90,20 +101,23 @@ func (s Store) dropIf(ctx context.Context, r Release, wanted func(*State) bool) 
 	if err != nil || found == nil || !wanted(state) {
 		return err
 	}
+	entries := entriesAmong(items)
 	if found.Name != r.ledgerName() {
 		entries = append(entries, Stored{name: r.ledgerName()})
 	}
-	if err := s.remove(ctx, entries); err != nil {
+	if err := s.remove(ctx, r, items, entries); err != nil {
 		return err
 	}
 	return s.failed("delete from", kube.IgnoreNotFound(s.Client.Delete(ctx, s.ref(found.Name), found.ResourceVersion)))
 }
 
-func (s Store) remove(ctx context.Context, entries []Stored) error {
+// remove deletes entries from among a release's Secrets, and then their pieces.
+func (s Store) remove(ctx context.Context, r Release, items []metav1.PartialObjectMetadata, entries []Stored) error {
 	for _, e := range entries {
 		if err := kube.IgnoreNotFound(s.Client.Delete(ctx, s.ref(e.name), "")); err != nil {
 			return s.failed("delete from", err)
 		}
+		items = slices.DeleteFunc(items, func(item metav1.PartialObjectMetadata) bool { return item.Name == e.name })
 	}
-	return nil
+	return s.collect(ctx, r, items, time.Now())
 }

@@ -3,6 +3,7 @@
 package kubetest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -111,9 +112,12 @@ func (s *Server) answer(r *http.Request, body []byte) (int, any) {
 			return code, nil
 		}
 	}
-	var sent struct{ Metadata metav1.ObjectMeta }
+	var sent struct {
+		Metadata      metav1.ObjectMeta
+		Preconditions struct{ ResourceVersion string }
+	}
 	_ = json.Unmarshal(body, &sent) // a GET has no body
-	old := s.objects[at]
+	old, version := s.objects[at], cmp.Or(sent.Metadata.ResourceVersion, sent.Preconditions.ResourceVersion)
 	switch {
 	case r.Method == http.MethodPost && s.objects[at+"/"+sent.Metadata.Name] != nil:
 		return http.StatusConflict, nil
@@ -123,7 +127,7 @@ func (s *Server) answer(r *http.Request, body []byte) (int, any) {
 		return s.list(at, r.FormValue("labelSelector"))
 	case old == nil:
 		return http.StatusNotFound, nil
-	case sent.Metadata.ResourceVersion != "" && sent.Metadata.ResourceVersion != old.GetResourceVersion():
+	case version != "" && version != old.GetResourceVersion():
 		return http.StatusConflict, nil
 	case r.Method == http.MethodDelete:
 		delete(s.objects, at)

@@ -1,0 +1,308 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"argocd-helm-lifecycle/internal/kube"
+	"argocd-helm-lifecycle/internal/kube/kubetest"
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin/revision"
+)
+
+// sharing returns an entry of format 2 that is cheap to write. Each letter is one piece.
+func sharing(number int, letters ...byte) *Entry {
+	entry := &Entry{Record: record(number)}
+	for _, letter := range letters {
+		entry.Objects = append(entry.Objects, manifest.Object{Text: strings.Repeat(string('a'+rune(letter)), maxPacked+1)})
+	}
+	return entry
+}
+
+type transport func(*http.Request) (*http.Response, error)
+
+func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// through returns a store that makes one request at a time, each after calling before. An error from that cuts the request off.
+func through(t *testing.T, server *kubetest.Server, before func() error) Store {
+	var mutex sync.Mutex
+	config := rest.CopyConfig(server.Client.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return transport(func(r *http.Request) (*http.Response, error) {
+			mutex.Lock()
+			defer mutex.Unlock()
+			if err := before(); err != nil {
+				return nil, err
+			}
+			return next.RoundTrip(r.WithContext(context.WithoutCancel(r.Context())))
+		})
+	})
+	client, err := kube.New(config, "argocd")
+	must(t, err)
+	return Store{Client: client, Namespace: "store"}
+}
+
+// cutAtEachRequest runs work on a store that dies at its first request, then at its second, until work gets through.
+func cutAtEachRequest(t *testing.T, prepare func(Store), work func(Store) error, check func(s Store)) {
+	for limit, cut := 0, true; cut; limit++ {
+		s, server := newStore(t)
+		prepare(s)
+		requests := 0
+		err := work(through(t, server, func() error {
+			if requests++; requests > limit {
+				return errors.New("cut off")
+			}
+			return nil
+		}))
+		if cut = requests > limit; !cut {
+			must(t, err)
+		}
+		check(s)
+	}
+}
+
+// addPieces is Add with the given pieces, of up to nine bytes in all, so that a test can afford hundreds of writes.
+func addPieces(ctx context.Context, s Store, number int, texts ...string) error {
+	entry := &Entry{Record: record(number), Objects: []manifest.Object{{Text: strings.Join(texts, "")}}}
+	var pieces []piece
+	var x index
+	for _, text := range texts {
+		pieces = append(pieces, piece{"piece-" + text, text})
+		x.Bulk = append(x.Bulk, "piece-"+text)
+	}
+	size := len(entry.Objects[0].Text)
+	header := `{"objects": [{}], "sizes": [` + string('0'+rune(size)) + "]}\n"
+	x.Runs = []int{len(header), size}
+	data, err := packAs(format2, x, header)
+	if err == nil {
+		_, err = s.write(ctx, shop, entry, data, pieces)
+	}
+	return err
+}
+
+func wantText(t *testing.T, s Store, number int, want string) {
+	t.Helper()
+	entry, err := s.Entry(t.Context(), shop, record(number))
+	must(t, err)
+	if entry == nil {
+		t.Fatalf("revision %d is gone", number)
+	}
+	wantEqual(t, entry.Objects[0].Text, want)
+}
+
+// kinds returns those of the store's Secrets, in the order of their names.
+func kinds(t *testing.T, s Store) string {
+	t.Helper()
+	var found []string
+	for _, item := range allSecrets(t, s) {
+		found = append(found, item.Labels[kindLabel])
+	}
+	return strings.Join(found, " ")
+}
+
+// storeTime is a time at which the test server's drafts are new.
+var storeTime = time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func collectAt(ctx context.Context, s Store, now time.Time) error {
+	items, err := s.secrets(ctx, shop)
+	if err != nil {
+		return err
+	}
+	return s.collect(ctx, shop, items, now)
+}
+
+func TestWriteCutOff(t *testing.T) {
+	cutAtEachRequest(t,
+		func(s Store) { must(t, addPieces(t.Context(), s, 1, "a", "b")) },
+		func(s Store) error { return addPieces(t.Context(), s, 2, "b", "c", "d") },
+		func(s Store) {
+			listed, err := s.Entries(t.Context(), shop)
+			must(t, err)
+			must(t, collectAt(t.Context(), s, storeTime.Add(2*draftLife)))
+			if len(listed) == 2 {
+				wantEqual(t, kinds(t, s), "entry entry piece piece piece piece")
+			} else {
+				wantEqual(t, kinds(t, s), "entry piece piece")
+				must(t, addPieces(t.Context(), s, 2, "b", "c", "d"))
+			}
+			wantText(t, s, 1, "ab")
+			wantText(t, s, 2, "bcd")
+		})
+}
+
+// TestWriteBesideCollector plays every order of the requests of a writer and of a collector, who both want one piece.
+func TestWriteBesideCollector(t *testing.T) {
+	s, server := newStore(t)
+	// An actor says when it is at a request or has ended, and waits for its turn.
+	type actor struct {
+		store       Store
+		ended, turn chan bool
+	}
+	var actors [2]actor
+	for i := range actors {
+		a := &actors[i]
+		a.ended, a.turn = make(chan bool), make(chan bool)
+		a.store = through(t, server, func() error {
+			a.ended <- false
+			<-a.turn
+			return nil
+		})
+	}
+	works := [2]func(Store) error{
+		func(s Store) error { return addPieces(t.Context(), s, 2, "a") },
+		func(s Store) error { return collectAt(t.Context(), s, storeTime) },
+	}
+	played := 0
+	for orders := [][]int{nil}; len(orders) > 0; orders, played = orders[1:], played+1 {
+		server.Remove(secrets)
+		_, err := s.settlePiece(t.Context(), shop, piece{"piece-a", "a"})
+		must(t, err)
+		var ended [2]bool
+		var faults [2]error
+		for i, a := range actors {
+			go func() {
+				faults[i] = works[i](a.store)
+				a.ended <- true
+			}()
+			ended[i] = <-a.ended
+		}
+		var order []int
+		for !ended[0] || !ended[1] {
+			next := slices.Index(ended[:], false)
+			if len(order) < len(orders[0]) {
+				next = orders[0][len(order)]
+			} else if ended == [2]bool{} {
+				orders = append(orders, append(slices.Clone(order), 1))
+			}
+			order = append(order, next)
+			actors[next].turn <- true
+			ended[next] = <-actors[next].ended
+		}
+		must(t, errors.Join(faults[:]...))
+		if entry, err := s.Entry(t.Context(), shop, record(2)); entry == nil {
+			t.Fatalf("the order %v loses the entry: %v", order, err)
+		}
+	}
+	t.Logf("%d orders", played)
+}
+
+func TestTrimCutOff(t *testing.T) {
+	state := &State{Release: shop}
+	cutAtEachRequest(t,
+		func(s Store) {
+			must(t, addPieces(t.Context(), s, 1, "a", "b"))
+			for n := 2; n <= kept+1; n++ {
+				must(t, addPieces(t.Context(), s, n, "b"))
+			}
+		},
+		func(s Store) error { return s.Trim(t.Context(), state) },
+		func(s Store) {
+			wantText(t, s, 2, "b")
+			// The piece that the call may have marked is wanted again.
+			must(t, addPieces(t.Context(), s, 20, "a"))
+			must(t, s.Trim(t.Context(), state))
+			wantText(t, s, 20, "a")
+			must(t, s.Client.Delete(t.Context(), s.ref(shop.entryName(record(20))), ""))
+			must(t, s.Trim(t.Context(), state))
+			wantEqual(t, strings.Count(kinds(t, s), "piece"), 1)
+		})
+}
+
+func TestDropCutOff(t *testing.T) {
+	cutAtEachRequest(t,
+		func(s Store) {
+			must(t, addPieces(t.Context(), s, 1, "a", "b"))
+			_, err := s.Update(t.Context(), shop, true, func(state *State) { state.Ledger.State = revision.Deleted })
+			must(t, err)
+		},
+		func(s Store) error { return s.Drop(t.Context(), shop) },
+		func(s Store) {
+			must(t, s.Drop(t.Context(), shop))
+			wantEqual(t, kinds(t, s), "")
+		})
+}
+
+func TestMoveCutOff(t *testing.T) {
+	renamed, entry := shop, sharing(1, 1)
+	renamed.App = "renamed"
+	move := func(s Store) error {
+		from, found, err := s.load(t.Context(), shop)
+		if found == nil {
+			return err
+		}
+		return s.Move(t.Context(), from, renamed)
+	}
+	cutAtEachRequest(t,
+		func(s Store) {
+			_, err := s.Add(t.Context(), shop, entry)
+			must(t, err)
+			_, err = s.Update(t.Context(), shop, true, func(state *State) { state.Ledger.Uses = []revision.Use{{Record: entry.Record}} })
+			must(t, err)
+		},
+		move,
+		func(s Store) {
+			must(t, move(s))
+			wantEntry(t, s, renamed, entry)
+			left, err := s.secrets(t.Context(), shop)
+			must(t, err)
+			wantEqual(t, len(left), 0)
+		})
+}
+
+func TestLostPiece(t *testing.T) {
+	s, server := newStore(t)
+	must(t, addPieces(t.Context(), s, 1, "a", "b"))
+	server.Remove(secrets + "piece-a")
+
+	entry, err := s.Entry(t.Context(), shop, record(1))
+	must(t, err)
+	wantEqual(t, entry, nil)
+
+	must(t, addPieces(t.Context(), s, 1, "c"))
+	wantText(t, s, 1, "c")
+}
+
+func TestDamagedPiece(t *testing.T) {
+	s, server := newStore(t)
+	must(t, addPieces(t.Context(), s, 1, "a", "b"))
+	other, err := s.get(t.Context(), "piece-b")
+	must(t, err)
+	server.Remove(secrets + "piece-a")
+	other.Name = "piece-a"
+	must(t, s.Client.Create(t.Context(), s.ref(""), other, nil))
+
+	if _, err := s.Entry(t.Context(), shop, record(1)); err == nil || !strings.Contains(err.Error(), "store/piece-a cannot be read") {
+		t.Fatal(err)
+	}
+
+	must(t, addPieces(t.Context(), s, 2, "a"))
+	wantText(t, s, 1, "ab")
+}
+
+// TestRestoreBesideCollector lets a collector run before each request of a restore in turn.
+func TestRestoreBesideCollector(t *testing.T) {
+	s, server := newStore(t)
+	must(t, addPieces(t.Context(), s, 1, "a", "b"))
+	backup := allSecrets(t, s)
+	for at, reached := 1, true; reached; at++ {
+		server.Remove(secrets)
+		requests := 0
+		_, err := through(t, server, func() error {
+			if requests++; requests == at {
+				return collectAt(t.Context(), s, storeTime)
+			}
+			return nil
+		}).Restore(t.Context(), backup, false)
+		must(t, err)
+		wantText(t, s, 1, "ab")
+		reached = requests >= at
+	}
+}
