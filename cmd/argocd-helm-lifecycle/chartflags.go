@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -181,18 +180,12 @@ func locateChart(r *request.Request, args []string) (err error) {
 	case len(args) == 0 && r.Chart == "":
 		return errors.New("name a chart: its folder, its archive, or its name with --repo; or give --application")
 	case len(args) == 0:
-	case strings.HasPrefix(args[0], "oci://"):
-		r.ChartRepo, r.Chart = path.Split(args[0])
 	case r.ChartRepo != "" && r.Chart == "":
 		r.Chart = args[0]
 	default:
-		dir = args[0]
-		info, err := os.Stat(dir)
+		dir, err = locateArgument(r, args[0])
 		if err != nil {
-			return fmt.Errorf("there is no chart at %s: name its folder or its archive", dir)
-		}
-		if !info.IsDir() {
-			dir, r.Archive = filepath.Dir(dir), filepath.Base(dir)
+			return err
 		}
 	}
 	if r.Chart != "" {
@@ -200,6 +193,24 @@ func locateChart(r *request.Request, args []string) (err error) {
 	}
 	r.Tree, err = request.LocalTree(dir)
 	return err
+}
+
+// locateArgument prefers what is on disk, as Helm does, and returns the folder where paths start.
+func locateArgument(r *request.Request, chart string) (dir string, _ error) {
+	info, err := os.Stat(chart)
+	if err == nil && info.IsDir() {
+		return chart, nil
+	}
+	if err == nil {
+		r.Archive = filepath.Base(chart)
+		return filepath.Dir(chart), nil
+	}
+	repository, name, isRemote := remote.FromEnv("").Split(chart)
+	if !isRemote {
+		return "", fmt.Errorf("there is no chart at %s: name its folder or its archive, or a repository that `helm repo list` shows", chart)
+	}
+	r.ChartRepo, r.Chart = repository, name
+	return ".", nil
 }
 
 // sortValues tells Helm's --values, a file, from the parameter of that name, which is YAML.

@@ -176,7 +176,8 @@ func (o Object) items() ([]Object, error) {
 				Child(Child(item, "metadata"), "annotations")[key] = value
 			}
 		}
-		if items[i], err = Encode(o.Source, item); err != nil {
+		items[i], err = Encode(o.Source, item)
+		if err != nil {
 			return nil, err
 		}
 		items[i].FromCRDs = o.FromCRDs

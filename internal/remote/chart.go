@@ -46,6 +46,10 @@ func (c *Client) chart(ctx context.Context, address, name, version string) ([]by
 		return nil, err
 	}
 	defer repo.http.CloseIdleConnections()
+	if !repo.isRegistry() && strings.HasSuffix(name, ".tgz") {
+		// As under Helm, an archive's own address needs no index and has no version to cache it by.
+		return repo.downloadFromIndex(ctx, listing{URL: name})
+	}
 	d := download{Client: c, repo: repo, name: name}
 	if !IsExact(version) {
 		return d.current(ctx, version)

@@ -14,7 +14,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -70,6 +72,23 @@ func (c *Client) Chart(ctx context.Context, repository, name, version string) ([
 		return nil, fmt.Errorf("chart %s from %s: %w", strings.TrimSpace(name+" "+version), redact(repository), err)
 	}
 	return archive, nil
+}
+
+// Split reads an argument of `helm template` that names a chart elsewhere: an
+// oci:// reference, an archive's URL, or REPO/NAME from repositories.yaml.
+func (c *Client) Split(reference string) (repository, name string, isRemote bool) {
+	if strings.Contains(reference, "://") {
+		address, query, hasQuery := strings.Cut(reference, "?")
+		repository, name = path.Split(address)
+		if hasQuery {
+			repository += "?" + query
+		}
+		return repository, name, true
+	}
+	repository, name, _ = strings.Cut(reference, "/")
+	known, _ := c.logins() // a file that cannot be read names no repository
+	isNamed := slices.ContainsFunc(known, func(entry login) bool { return entry.Name == repository })
+	return "@" + repository, name, isNamed && name != ""
 }
 
 // IsFileURL reports whether File can take an address.

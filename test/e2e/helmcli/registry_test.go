@@ -85,3 +85,30 @@ func TestRegistryReferencesPullAsUnderHelm(t *testing.T) {
 		}
 	})
 }
+
+func TestRepositoryReferencesPullAsUnderHelm(t *testing.T) {
+	forEachEngine(t, func(t *testing.T, p pair) {
+		dir := write(t, map[string]string{
+			"Chart.yaml":       "{apiVersion: v2, name: shop, version: 0.0.0}",
+			"templates/a.yaml": `{apiVersion: v1, kind: Shop, version: "{{ .Chart.Version }}"}`,
+		})
+		site := t.TempDir()
+		server := httptest.NewServer(http.FileServer(http.Dir(site)))
+		defer server.Close()
+		for _, args := range [][]string{
+			{"package", dir, "--version", "1.0.0", "--destination", site}, {"package", dir, "--version", "1.1.0", "--destination", site},
+			{"repo", "index", site}, {"repo", "add", "team", server.URL},
+		} {
+			_, err := run(p.helm, args...)
+			must(t, err)
+		}
+		for reference, exists := range map[string]bool{
+			"team/shop": true, "team/shop --version 1.0.0": true, "shop --version ~1.0 --repo URL": true,
+			"URL/shop-1.0.0.tgz": true, "URL/shop-1.0.0.tgz?token=a/b": true, "URL/shop-3.0.0.tgz": false, "other/shop": false,
+		} {
+			if p.agree(t, reference, strings.Fields(strings.ReplaceAll(reference, "URL", server.URL))...) != exists {
+				t.Errorf("%s: want found to be %t", reference, exists)
+			}
+		}
+	})
+}
