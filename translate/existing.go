@@ -129,7 +129,7 @@ func (p *Plan) reasonToLeave(i, maker *Item) string {
 	earlier, existed := p.earlierObject(i)
 	// Helm deletes a resource that the chart has dropped, unless it is kept.
 	dropped := hook.IsResource(earlier) && !hook.Kept(earlier)
-	stillThere := existed && !dropped
+	stillThere := existed && !dropped && hook.Outlasts(earlier)
 	retriesInstall := p.Options.Event == install && isClaim(i.Object) && i.lasts()
 	switch {
 	case !stillThere && maker == nil:
