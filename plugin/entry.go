@@ -102,19 +102,6 @@ func (rel *release) reproduce(record revision.Record) (*store.Entry, error) {
 	objects, err := manifest.Flatten(first.Objects)
 	return &store.Entry{
 		Chart: c.Label(), Objects: append([]manifest.Object{}, first.Objects...), Notes: first.Notes,
-		AtRisk: slices.ContainsFunc(objects, harmfulToRepeat), Partial: record.Number > 1,
+		AtRisk: slices.ContainsFunc(objects, hook.HarmfulToRepeat), Partial: record.Number > 1,
 	}, err
-}
-
-// harmfulToRepeat reports whether a hook makes a second install differ from an upgrade, or is replaced by one with what it holds.
-func harmfulToRepeat(o manifest.Object) bool {
-	h, _ := hook.Parse(o)
-	holdsData := h.On("pre-install", "post-install") && hook.Outlasts(o) && !hook.Runs(o)
-	return holdsData || installOnly(h)
-}
-
-func installOnly(h hook.Hook) bool {
-	pre := h.On("pre-install") && !h.On("pre-upgrade")
-	post := h.On("post-install") && !h.On("post-upgrade")
-	return pre || post
 }

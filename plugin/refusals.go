@@ -43,7 +43,7 @@ func (rel *release) checkVacant(d revision.Decision, entry *store.Entry) error {
 	for _, o := range objects {
 		key := o.Key(rel.request.Home())
 		h, _ := hook.Parse(o)
-		onceOnly := hook.Runs(o) && installOnly(h)
+		onceOnly := hook.Runs(o) && h.InstallOnly()
 		showsRelease := hook.IsResource(o) || onceOnly || slices.Contains(entry.Generated, key)
 		if showsRelease && slices.Contains(d.Found, key) {
 			inTheWay = append(inTheWay, o.String())

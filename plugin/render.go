@@ -110,7 +110,7 @@ func (r *rendering) render(ctx context.Context) (*store.Entry, error) {
 		return nil, err
 	}
 	entry := &store.Entry{Chart: c.Label(), Lookups: r.resolver.Log(), Objects: result.Objects, Notes: result.Notes}
-	entry.AtRisk = len(r.again) > 0 || slices.ContainsFunc(r.objects, harmfulToRepeat)
+	entry.AtRisk = len(r.again) > 0 || slices.ContainsFunc(r.objects, hook.HarmfulToRepeat)
 	for _, call := range r.resolver.Calls[:min(len(r.resolver.Calls), maxAnswers)] {
 		entry.Answers = append(entry.Answers, call.Answer)
 		// An upgrade that finds its Secret generates nothing, but an install would.
@@ -195,7 +195,7 @@ func (r *rendering) keepMade(entry *store.Entry) error {
 		h, _ := hook.Parse(o)
 		held, made := r.holdings.Objects[r.key(o)]
 		holdsValues := o.Is("", "Secret") || o.Is("", "ConfigMap")
-		if !made || !holdsValues || !installOnly(h) || !r.isGenerated(o) || r.hides(o.Kind, o.Name) {
+		if !made || !holdsValues || !h.InstallOnly() || !r.isGenerated(o) || r.hides(o.Kind, o.Name) {
 			continue
 		}
 		kept, err := withValuesOf(held.Object, o, r.again[r.key(o)])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/offline"
@@ -60,7 +61,7 @@ func atRisk(entry *store.Entry) bool {
 		return entry.AtRisk
 	}
 	// Format 1 did not say, so any Secret may hold a generated value.
-	return slices.ContainsFunc(entry.Objects, func(o manifest.Object) bool { return o.Is("", "Secret") || o.IsList || harmfulToRepeat(o) })
+	return slices.ContainsFunc(entry.Objects, func(o manifest.Object) bool { return o.Is("", "Secret") || o.IsList || hook.HarmfulToRepeat(o) })
 }
 
 // baseline returns what conditions are judged against.

@@ -82,6 +82,20 @@ func (h Hook) On(events ...string) bool {
 	return slices.ContainsFunc(h.Events, func(event string) bool { return slices.Contains(events, event) })
 }
 
+// InstallOnly reports whether an install runs the hook in a stage in which an upgrade does not.
+func (h Hook) InstallOnly() bool {
+	pre := h.On("pre-install") && !h.On("pre-upgrade")
+	post := h.On("post-install") && !h.On("post-upgrade")
+	return pre || post
+}
+
+// HarmfulToRepeat reports whether a hook makes a second install differ from an upgrade, or is replaced by one with what it holds.
+func HarmfulToRepeat(o manifest.Object) bool {
+	h, _ := Parse(o)
+	holdsData := h.On("pre-install", "post-install") && Outlasts(o) && !Runs(o)
+	return holdsData || h.InstallOnly()
+}
+
 // Dropped reports whether Helm leaves the hook out because it names an unknown event.
 func (h Hook) Dropped() bool {
 	return slices.ContainsFunc(h.Events, func(event string) bool { return !slices.Contains(knownEvents, event) })

@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/internal/remote"
 	"argocd-helm-lifecycle/plugin/chart"
 	"argocd-helm-lifecycle/plugin/request"
@@ -51,6 +52,11 @@ func (o *Release) Render(number int, event string) ([]manifest.Object, error) {
 // Plan renders and translates. With no earlier revision to compare with, every
 // resource counts as created in an install and as updated otherwise.
 func (o *Release) Plan(number int, event string) (*translate.Plan, error) {
+	return o.PlanWithLatch(number, event, false)
+}
+
+// PlanWithLatch is Plan, with the latch if the caller has found that the chart needs one.
+func (o *Release) PlanWithLatch(number int, event string, latched bool) (*translate.Plan, error) {
 	digest := make(chan string, 1)
 	go func() { digest <- o.Chart.Digest() }()
 	objects, err := o.Render(number, event)
@@ -61,6 +67,10 @@ func (o *Release) Plan(number int, event string) (*translate.Plan, error) {
 	record := revision.Record{Number: number, Operation: operationOf(event), Inputs: Inputs(o.request, <-digest), Life: none, Basis: none}
 	options := Options(o.request, o.pod, record, event)
 	options.Baseline.Unknown = record.Operation != revision.Install
+	if latched {
+		options.Latch.Installed, options.Latch.Tried = protocol.Latch{Reinstall: record.Reinstall}.Names(options.Release)
+		options.Latch.Guards = event == string(revision.Install)
+	}
 	return translate.Build(objects, options)
 }
 

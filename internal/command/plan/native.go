@@ -36,7 +36,7 @@ type comparison struct {
 	found          []Difference
 }
 
-func differences(c *chart.Chart, event string) ([]Difference, error) {
+func compare(c *chart.Chart, event string) (*comparison, error) {
 	n := &comparison{found: []Difference{}}
 	render := func(release chart.Release) ([]manifest.Object, error) {
 		objects, err := c.Render(release)
@@ -68,7 +68,12 @@ func differences(c *chart.Chart, event string) ([]Difference, error) {
 	for _, pass := range passes {
 		pass()
 	}
-	return n.found, nil
+	return n, nil
+}
+
+// atRisk reports whether a second install could destroy something, in which case the first has a latch.
+func (n *comparison) atRisk() bool {
+	return len(n.random) > 0 || slices.ContainsFunc(n.objects, hook.HarmfulToRepeat)
 }
 
 func (n *comparison) add(kind string, subject any, format string, args ...any) {

@@ -57,7 +57,11 @@ type Skipped struct {
 
 // Build renders the chart for an event, and as often again as the comparison needs.
 func Build(release *offline.Release, revision int, event string) (*Timeline, error) {
-	plan, err := release.Plan(revision, event)
+	native, err := compare(release.Chart, event)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := release.PlanWithLatch(revision, event, native.atRisk())
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +74,8 @@ func Build(release *offline.Release, revision int, event string) (*Timeline, err
 	for _, s := range plan.Skipped {
 		t.Skipped = append(t.Skipped, Skipped{s.Object.String(), s.Reason})
 	}
-	t.Warnings = warnings(plan)
-	t.Native, err = differences(release.Chart, event)
-	return t, err
+	t.Warnings, t.Native = warnings(plan), native.found
+	return t, nil
 }
 
 // place is where an item falls: by Argo CD's position, and then by Helm's step within a wave.
