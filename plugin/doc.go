@@ -5,6 +5,7 @@
 //	generate.go     reads the Application, and sets previews and deletions aside
 //	takeover.go     carries a release over from an Application that is gone
 //	release.go      asks package revision for the number and the event
+//	capabilities.go makes a new one of an API that has arrived, under follow-capabilities
 //	entry.go        takes that revision from the store, and checks it if it is not synced yet
 //	render.go       renders it if it is new, with package lookup answering the templates
 //	refusals.go     stops whatever could replace a value that the store does not hold

@@ -132,7 +132,7 @@ func (rel *release) ask(state *store.State, helmRevision func() (int, error), ou
 	if err != nil {
 		return revision.Decision{}, err
 	}
-	q := revision.Question{Inputs: offline.Inputs(r, digest), Commit: r.Commit, Adopted: r.AdoptRevision, RollbackOnRevert: r.RollbackOnRevert}
+	q := revision.Question{Inputs: offline.Inputs(r, rel.followAPIs(state, digest)), Commit: r.Commit, Adopted: r.AdoptRevision, RollbackOnRevert: r.RollbackOnRevert}
 	if state.Ledger.HoldsNothing() || state.Ledger.Current().State == revision.Deleted {
 		number, err := helmRevision()
 		if err != nil {

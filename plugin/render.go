@@ -106,7 +106,7 @@ func (r *rendering) render(ctx context.Context) (*store.Entry, error) {
 			return nil, err
 		}
 	}
-	if err := cmp.Or(r.checkLookups(ctx), r.checkRegenerate(), r.noteReads(ctx, result)); err != nil {
+	if err := cmp.Or(r.checkLookups(ctx), r.checkRegenerate(), r.noteReads(ctx, result), r.noteAPIs(ctx, result)); err != nil {
 		return nil, err
 	}
 	entry := &store.Entry{Chart: c.Label(), Lookups: r.resolver.Log(), Objects: result.Objects, Notes: result.Notes}

@@ -50,7 +50,7 @@ func (s *chartSource) digest(state *store.State) (string, error) {
 	}
 	past := filelog.Past{Edited: remembered == "" && len(state.Shortcuts) > 0}
 	for _, use := range state.Ledger.Uses {
-		past.Digests = append(past.Digests, use.Record.Digest)
+		past.Digests = append(past.Digests, state.APIs.Base(use.Record.Digest))
 	}
 	for _, known := range state.Shortcuts {
 		past.Digests = append(past.Digests, known.Digest)
@@ -68,7 +68,7 @@ func (s *chartSource) noteReads(state *store.State, digest string, reads helm.Re
 		return err
 	}
 	before := state.Files
-	state.Files, err = state.Files.Note(c, digest, reads)
+	state.Files, err = state.Files.Note(c, state.APIs.Base(digest), reads)
 	if !reflect.DeepEqual(before, state.Files) {
 		state.Shortcuts = nil // some may have been given this digest before the reads were known
 	}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"argocd-helm-lifecycle/internal/apilog"
 	"argocd-helm-lifecycle/internal/filelog"
 	"argocd-helm-lifecycle/internal/helm"
 	"argocd-helm-lifecycle/internal/kube"
@@ -37,6 +38,8 @@ type State struct {
 	Shortcuts []Shortcut `json:"shortcuts,omitempty"`
 	// Files are those that renders have read and the digest does not cover.
 	Files filelog.Log `json:"files,omitempty"`
+	// APIs are those that renders have asked for and not found, under follow-capabilities.
+	APIs apilog.Log `json:"apis,omitempty"`
 	// Asked are the lookups of refused renders that nothing could answer, for adopt to copy.
 	Asked []helm.Query `json:"asked,omitempty"`
 }
