@@ -111,10 +111,7 @@ func (r *rendering) misses() (queries []chart.Query) {
 
 // generatesInThisSync reports whether the sync would leave a newly generated value in an object.
 func (r *rendering) generatesInThisSync(o manifest.Object) bool {
-	h, isHelmHook := hook.Parse(o)
-	event := string(r.decision.Event)
-	applied := !isHelmHook || h.On("pre-"+event, "post-"+event)
-	return applied && r.isGenerated(o) && !r.hides(o.Kind, o.Name)
+	return r.isApplied(o) && r.isGenerated(o) && !r.hides(o.Kind, o.Name)
 }
 
 // refuse leaves word for adopt of what the chart has asked for.

@@ -72,13 +72,13 @@ func (rel *release) newEntry(ctx context.Context, d revision.Decision) (*store.E
 	return entry, nil
 }
 
-// restore returns the objects that a rollback goes back to, or nil if there are none in the store.
+// restore returns the objects that a rollback goes back to, or nil if they must be rendered.
 func (r *rendering) restore(ctx context.Context) (*store.Entry, error) {
 	if r.decision.RevertsTo.IsZero() {
 		return nil, nil
 	}
 	old, err := r.store.Entry(ctx, r.id, r.decision.RevertsTo)
-	if old == nil {
+	if old == nil || r.rotatedSince(old) {
 		return nil, err
 	}
 	r.objects, err = manifest.Flatten(old.Objects)
