@@ -11,5 +11,7 @@
 //	refusals.go     stops whatever could replace a value that the store does not hold
 //	translation.go  has package translate rewrite the hooks for this sync
 //
+// forecast.go takes the same steps for the command diff, with every write kept in memory.
+//
 // It may import its subpackages, translate and the leaves of internal.
 package plugin

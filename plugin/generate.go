@@ -45,14 +45,7 @@ func planFor(ctx context.Context, r *request.Request, s store.Store, settings Se
 	if r.Project == "" {
 		r.Project = app.Project() // Argo CD 2 does not say, and downloads depend on it
 	}
-	rel := &release{
-		request: r, settings: settings, source: source, store: s,
-		id: s.ReleaseOf(app, r.Release()), status: app.Status(r.Release()),
-		live:     lookup.NewLive(s.Client, app.Spec.Destination, settings.Lookup),
-		replaces: slices.Contains(app.Spec.SyncPolicy.Options, "Replace=true"),
-	}
-	rel.readStatus = func(ctx context.Context) (revision.Status, error) { return readStatus(ctx, s, rel.id) }
-	rel.takeOver = func(ctx context.Context) error { return takeOver(ctx, s, rel.id, r.Project) }
+	rel := newRelease(r, app, s, settings, source)
 	if rel.status.Deletion != revision.NotDeleted {
 		return deletion(ctx, rel, source)
 	}
@@ -60,6 +53,18 @@ func planFor(ctx context.Context, r *request.Request, s store.Store, settings Se
 		return nil, err
 	}
 	return rel.plan(ctx)
+}
+
+func newRelease(r *request.Request, app *application.Application, s store.Store, settings Settings, source source) *release {
+	rel := &release{
+		request: r, settings: settings, source: source, store: s,
+		id: s.ReleaseOf(app, r.Release()), status: app.Status(r.Release()),
+		live:     lookup.NewLive(s.Client, app.Spec.Destination, settings.Lookup),
+		replaces: slices.Contains(app.Spec.SyncPolicy.Options, "Replace=true"),
+	}
+	rel.readStatus = func(ctx context.Context) (revision.Status, error) { return readStatus(ctx, s, rel.id) }
+	rel.takeOver = func(ctx context.Context) error { return takeOver(ctx, s, s, rel.id, r.Project) }
+	return rel
 }
 
 func readStatus(ctx context.Context, s store.Store, id store.Release) (revision.Status, error) {

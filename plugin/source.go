@@ -56,6 +56,7 @@ func (s *chartSource) digest(state *store.State) (string, error) {
 		past.Digests = append(past.Digests, known.Digest)
 	}
 	shortcut.Digest, state.Files = state.Files.Identify(c, past)
+	state.NoteChart(shortcut.Digest, c.Label())
 	if c.Pinned() {
 		state.Remember(shortcut)
 	}

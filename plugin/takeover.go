@@ -9,12 +9,18 @@ import (
 	"argocd-helm-lifecycle/plugin/store"
 )
 
+// mover takes the writes of takeOver.
+type mover interface {
+	storage
+	Move(ctx context.Context, from *store.State, to store.Release) error
+}
+
 // takeOver looks for another Application's release of the same name at the same
 // destination, for an Application that holds no revision of its own.
 //
 // Once the other has let go of the release, one of the same project carries it
 // on. Its generated values never pass to another project.
-func takeOver(ctx context.Context, s store.Store, id store.Release, project string) error {
+func takeOver(ctx context.Context, s store.Store, w mover, id store.Release, project string) error {
 	rivals, err := s.Rivals(ctx, id)
 	if err != nil {
 		return err
@@ -32,9 +38,9 @@ func takeOver(ctx context.Context, s store.Store, id store.Release, project stri
 			return protocol.ErrOwned.With("%s deploys the release %s to this namespace. To rename it, delete it without its resources "+
 				"(argocd app delete --cascade=false), and this one carries on. For a second release, set another release-name or release-id", rival.Release.App, id.Name)
 		case rival.Project == project:
-			return s.Move(ctx, rival, id)
+			return w.Move(ctx, rival, id)
 		case state != revision.Deleted && state != revision.Lost:
-			_, err := s.Update(ctx, id, true, func(state *store.State) { state.Ledger = state.Ledger.LeftRunning() })
+			_, err := w.Update(ctx, id, true, func(state *store.State) { state.Ledger = state.Ledger.LeftRunning() })
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,10 +41,24 @@ func (c *clusterFlags) application(ctx context.Context, name string) (store.Stor
 	if err != nil {
 		return s, nil, err
 	}
-	app, err := application.Get(ctx, s.Client, strings.Replace(name, "/", "_", 1))
-	if app == nil && err == nil {
-		err = fmt.Errorf("there is no Application %s, with Argo CD in namespace %s: set -n to Argo CD's namespace, "+
-			"and write NAMESPACE/NAME for an Application outside it", name, s.Client.Namespace)
-	}
+	app, err := application.Find(ctx, s.Client, name)
 	return s, app, err
+}
+
+// destinations returns a function that reaches a destination through the named
+// context or, with none, through the one that has its server or its name.
+func (c *clusterFlags) destinations(s store.Store, contextName string) func(cluster string) (*kube.Client, error) {
+	return func(cluster string) (*kube.Client, error) {
+		switch {
+		case contextName != "":
+			return kube.Connect(c.kubeconfig, contextName)
+		case cluster == application.LocalCluster:
+			return s.Client, nil
+		}
+		client, err := kube.ConnectTo(c.kubeconfig, cluster)
+		if client == nil && err == nil {
+			err = fmt.Errorf("your kubeconfig has no context for the destination %s: name one with --destination-context", cluster)
+		}
+		return client, err
+	}
 }

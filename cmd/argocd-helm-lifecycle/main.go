@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -21,10 +22,23 @@ var version string
 func main() {
 	// Helm's library logs warnings that quote values, and Argo CD shows all of standard error.
 	log.SetOutput(io.Discard)
-	if err := newRootCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		os.Exit(1)
+	os.Exit(execute(newRootCommand()))
+}
+
+// execute returns the exit code. diff keeps 1 for "there are differences", as kubectl diff does.
+func execute(root *cobra.Command) int {
+	command, err := root.ExecuteC()
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errDiffers):
+		return 1
 	}
+	fmt.Fprintln(root.ErrOrStderr(), "Error:", err)
+	if command.Name() == "diff" {
+		return 2
+	}
+	return 1
 }
 
 func newRootCommand() *cobra.Command {
@@ -46,7 +60,7 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("files", "On charts and files:", newRenderCommand(), newPlanCommand(), newMigrateCommand())
-	group("cluster", "On a cluster:", newStatusCommand(), newAdoptCommand(), newRestoreCommand(), newDoctorCommand())
+	group("cluster", "On a cluster:", newListCommand(), newStatusCommand(), newDiffCommand(), newAdoptCommand(), newRestoreCommand(), newDoctorCommand())
 	group("argo", "Run by Argo CD and its pods:", newGenerateCommand(), newParametersCommand(), newWatchCommand(), newSequenceCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,

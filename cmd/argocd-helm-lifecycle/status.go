@@ -1,14 +1,11 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
-	"io"
-	"text/tabwriter"
-	"time"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"argocd-helm-lifecycle/internal/command/status"
 	"argocd-helm-lifecycle/plugin/history"
 )
 
@@ -17,7 +14,7 @@ func newStatusCommand() *cobra.Command {
 	var output *choice
 	command := &cobra.Command{
 		Use:     "status APP",
-		Short:   "Show an Application's revisions, and what its next sync will be",
+		Short:   "Show where an Application's release stands, its revisions and its notes",
 		Example: "  argocd-helm-lifecycle status shop -n argocd",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -29,45 +26,16 @@ func newStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(releases) == 0 {
+				return errors.New("the Application has no source with a chart")
+			}
 			if output.value == "json" {
 				return printJSON(command.OutOrStdout(), releases)
 			}
-			return printReleases(command.OutOrStdout(), releases)
+			return status.Print(command.OutOrStdout(), releases)
 		},
 	}
 	cluster.addTo(command)
 	output = addOutputFlag(command, "text", "json")
 	return command
-}
-
-func printReleases(w io.Writer, releases []*history.Description) error {
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for n, d := range releases {
-		if n > 0 {
-			fmt.Fprintln(out)
-		}
-		fmt.Fprintf(out, "Release:\t%s, in namespace %s of %s\n", d.Release.Name, d.Release.Namespace, d.Release.Cluster)
-		fmt.Fprintf(out, "State:\t%s: %s\n", d.State, d.Cause)
-		if d.Refusal != "" {
-			fmt.Fprintf(out, "Refused:\t%s\n", d.Refusal)
-		}
-		fmt.Fprintf(out, "Next sync:\t%s at revision %d, because %s\n", d.Next.Event, d.Next.Revision, d.Next.Reason)
-		base := "empty, as no revision has been applied or adopted"
-		if d.LookupBase > 0 {
-			base = fmt.Sprintf("from stored revision %d", d.LookupBase)
-		}
-		fmt.Fprintf(out, "Lookups:\tlive where that is granted; otherwise %s\n", base)
-		for _, lookup := range d.Lookups {
-			fmt.Fprintf(out, "\t%s\n", lookup)
-		}
-		fmt.Fprintln(out, "\nREVISION\tOPERATION\tSTATE\tCHART\tCOMMIT\tSTORED")
-		for _, r := range d.Revisions {
-			stored := "not in the store"
-			if r.Stored {
-				stored = r.StoredAt.UTC().Format(time.RFC3339)
-			}
-			fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%.12s\t%s\n", r.Number, r.Operation, r.State, cmp.Or(r.Chart, "-"), cmp.Or(r.Commit, "-"), stored)
-		}
-	}
-	return out.Flush()
 }

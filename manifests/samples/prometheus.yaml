@@ -41,3 +41,10 @@ spec:
           annotations:
             summary: Cached manifests have waited over two minutes for eviction.
             description: Read the log of the repo-server's helm-lifecycle-watch container.
+        - alert: HelmLifecycleReleaseWaits
+          expr: max by (reason) (helm_lifecycle_watch_waiting_releases) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "Releases that wait for a person ({{ $labels.reason }}): {{ $value }}."
+            description: "`argocd-helm-lifecycle list` names them, and `argocd-helm-lifecycle status APP` says what to do."

@@ -37,40 +37,86 @@ type Adopted struct {
 	Warning string
 }
 
+// ErrStored means that the store holds the release, so that adopting it would only make a new revision.
+var ErrStored = errors.New("there is nothing to adopt")
+
+// findings are what an adoption has read.
+type findings struct {
+	source  application.Source
+	status  revision.Status
+	state   *store.State
+	running running
+}
+
+// opener applies a change to a release's state, and returns the result.
+type opener func(r store.Release, change func(*store.State)) (*store.State, error)
+
+func (a Adoption) find(ctx context.Context, open opener) (f findings, err error) {
+	f.source, err = a.source()
+	if err != nil {
+		return f, err
+	}
+	release := a.Store.ReleaseOf(a.App, cmp.Or(a.Release, a.App.Release(f.source)))
+	f.status = a.App.Status(release.Name)
+	if f.status.Busy || f.status.Deletion != revision.NotDeleted {
+		return f, errors.New("the Application is being synced or deleted: adopt it once that has ended")
+	}
+	f.state, err = open(release, func(state *store.State) { state.Ledger = state.Ledger.Observe(f.status) })
+	if err != nil {
+		return f, err
+	}
+	if err := a.checkNeeded(ctx, f.state, f.status); err != nil {
+		return f, err
+	}
+	f.running, err = a.readRunning(ctx, f.source, f.state)
+	return f, err
+}
+
+func (f findings) adopt(ledger revision.Ledger) (revision.Ledger, revision.Record) {
+	return ledger.Adopt(max(f.running.revision, f.status.Syncs), f.running.digest(), f.running.hooks)
+}
+
+// DryRun returns what Run would, and the names of the objects that it would copy. It writes nothing.
+func (a Adoption) DryRun(ctx context.Context) (Adopted, []string, error) {
+	f, err := a.find(ctx, func(r store.Release, change func(*store.State)) (*store.State, error) {
+		state, err := a.Store.State(ctx, r)
+		if err == nil {
+			change(state)
+		}
+		return state, err
+	})
+	if err != nil {
+		return Adopted{}, nil, err
+	}
+	var names []string
+	for _, o := range f.running.objects {
+		names = append(names, o.String())
+	}
+	for _, o := range f.running.borrowed {
+		names = append(names, o.String()+", which the chart looks up")
+	}
+	_, record := f.adopt(f.state.Ledger)
+	return Adopted{Release: f.state.Release.Name, Revision: record.Number, Copied: len(names)}, names, nil
+}
+
 // Run changes nothing in the destination but one annotation: see protectHooks.
 func (a Adoption) Run(ctx context.Context) (Adopted, error) {
-	source, err := a.source()
+	f, err := a.find(ctx, func(r store.Release, change func(*store.State)) (*store.State, error) {
+		return a.Store.Update(ctx, r, true, change)
+	})
 	if err != nil {
 		return Adopted{}, err
 	}
-	release := a.Store.ReleaseOf(a.App, cmp.Or(a.Release, a.App.Release(source)))
-	status := a.App.Status(release.Name)
-	if status.Busy || status.Deletion != revision.NotDeleted {
-		return Adopted{}, errors.New("the Application is being synced or deleted: adopt it once that has ended")
-	}
-	state, err := a.Store.Update(ctx, release, true, func(state *store.State) { state.Ledger = state.Ledger.Observe(status) })
-	if err != nil {
-		return Adopted{}, err
-	}
-	if err := a.checkNeeded(ctx, state, status); err != nil {
-		return Adopted{}, err
-	}
-	running, err := a.readRunning(ctx, source, state)
-	if err != nil {
-		return Adopted{}, err
-	}
-	adopt := func(ledger revision.Ledger) (revision.Ledger, revision.Record) {
-		return ledger.Adopt(max(running.revision, status.Syncs), running.digest(), running.hooks)
-	}
+	release, running := f.state.Release, f.running
 	// The entry goes first, so that the ledger never names one that is missing.
-	_, record := adopt(state.Ledger)
+	_, record := f.adopt(f.state.Ledger)
 	entry := &store.Entry{Record: record, Objects: running.objects, Carried: running.borrowed, Inventory: running.inventory}
 	if _, err := a.Store.Add(ctx, release, entry); err != nil {
 		return Adopted{}, err
 	}
 	var moved error
 	_, err = a.Store.Update(ctx, release, true, func(state *store.State) {
-		if ledger, again := adopt(state.Ledger); again == record {
+		if ledger, again := f.adopt(state.Ledger); again == record {
 			state.Ledger, state.Asked, state.Project = ledger, nil, a.App.Project()
 		} else {
 			moved = errors.New("the release changed while it was read: run adopt again")
@@ -80,7 +126,7 @@ func (a Adoption) Run(ctx context.Context) (Adopted, error) {
 		return Adopted{}, err
 	}
 	warning := a.protectHooks(ctx, running.objects)
-	if source.Ours() {
+	if f.source.Ours() {
 		err = a.App.HardRefresh(ctx, a.Store.Client)
 	}
 	return Adopted{Release: release.Name, Revision: record.Number, Copied: len(running.objects) + len(running.borrowed), Warning: warning}, err
@@ -120,6 +166,6 @@ func (a Adoption) checkNeeded(ctx context.Context, state *store.State, status re
 			return err
 		}
 	}
-	return fmt.Errorf("revision %d of %s is in the store already, so there is nothing to adopt; "+
-		"with --force, the next sync is a new revision whose lookups see the objects as they are now", applied.Number, state.Release.Name)
+	return fmt.Errorf("revision %d of %s is in the store already, so %w; "+
+		"with --force, the next sync is a new revision whose lookups see the objects as they are now", applied.Number, state.Release.Name, ErrStored)
 }

@@ -101,6 +101,10 @@ type state struct {
 	Conditions argo.Conditions `json:"conditions"`
 	History    []historyEntry  `json:"history"`
 	Operation  *operationState `json:"operationState"`
+
+	// SourceType is the tool that renders spec.source, and SourceTypes has one for each of spec.sources.
+	SourceType  string   `json:"sourceType"`
+	SourceTypes []string `json:"sourceTypes"`
 }
 
 type historyEntry struct {

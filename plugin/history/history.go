@@ -19,6 +19,12 @@ import (
 // Description is what is known of a release. It holds nothing of its objects.
 type Description struct {
 	Release store.Release `json:"release"`
+	// Summary says in plain sentences where the release stands, what is wrong, and what a sync would do.
+	Summary []string `json:"summary"`
+	Needs   Need     `json:"needs,omitempty"`
+	// Applied is the revision whose resources were last applied, or 0. Chart is its chart or, with none, that of the next sync.
+	Applied int    `json:"applied"`
+	Chart   string `json:"chart,omitempty"`
 	// State is where the release stands, and Cause says how it came there.
 	State revision.State `json:"state"`
 	Cause string         `json:"cause"`
@@ -31,10 +37,15 @@ type Description struct {
 		Event    revision.Operation `json:"event"`
 		Reason   string             `json:"reason"`
 	} `json:"next"`
+	// Repeat is set if that sync is of the deployed revision.
+	Repeat bool `json:"repeat"`
 	// LookupBase is the stored revision that answers lookups which are not live, or 0.
 	LookupBase int `json:"lookupBase"`
 	// Lookups are those of the newest revision listed.
 	Lookups []string `json:"lookups"`
+	// Notes is the NOTES.txt of the applied revision, with secret values hidden. NotesWithheld says why it is left out, if it is.
+	Notes         string `json:"notes,omitempty"`
+	NotesWithheld string `json:"notesWithheld,omitempty"`
 }
 
 // Revision is one line of a release's history.
@@ -69,26 +80,64 @@ func Describe(ctx context.Context, s store.Store, app *application.Application) 
 }
 
 func describe(ctx context.Context, s store.Store, app *application.Application, name string) (*Description, error) {
-	d := &Description{Release: s.ReleaseOf(app, name)}
-	state, err := s.State(ctx, d.Release)
+	state, err := s.State(ctx, s.ReleaseOf(app, name))
 	if err != nil {
 		return nil, err
 	}
-	status, target := app.Status(name), app.Target(name)
-	ledger := state.Ledger.Observe(status)
-	d.State, d.Cause, d.Refusal = ledger.Current().State, ledger.Current().Reason(), refusalOf(app)
-	question := questionOf(app, name, ledger)
-	decision, err := ledger.Ask(question).Decide(status.Idle(), question)
+	v, err := viewOf(app, state)
 	if err != nil {
 		return nil, err
 	}
-	d.Next.Revision, d.Next.Event, d.Next.Reason = decision.Record.Number, decision.Event, decision.Reason
-	d.LookupBase = decision.Contents.Applied.Number
-	uses := ledger.Uses
-	if !decision.Used && !target.IsZero() {
-		uses = append(uses, revision.Use{Record: decision.Record})
+	d, uses := v.summarize(), v.ledger.Uses
+	if !v.decision.Used && !app.Target(name).IsZero() {
+		uses = append(uses, revision.Use{Record: v.decision.Record})
 	}
-	return d, d.addRevisions(ctx, s, uses, func(u revision.Use) string { return stateOf(u, ledger, status) })
+	entries, err := d.addRevisions(ctx, s, uses, func(u revision.Use) string { return stateOf(u, v.ledger, v.status) })
+	if i := slices.IndexFunc(entries, func(e *store.Entry) bool { return e.Record == v.ledger.Applied }); i >= 0 {
+		d.Chart, err = entries[i].Chart, d.addNotes(entries[i], entries)
+	}
+	return d, err
+}
+
+// Summarize describes a release as far as that takes no request: without its revisions, lookups and notes.
+func Summarize(app *application.Application, state *store.State) (*Description, error) {
+	v, err := viewOf(app, state)
+	if err != nil {
+		return nil, err
+	}
+	return v.summarize(), nil
+}
+
+// view is a release's state brought up to date with its Application.
+type view struct {
+	app      *application.Application
+	state    *store.State
+	status   revision.Status
+	ledger   revision.Ledger
+	decision revision.Decision
+}
+
+func viewOf(app *application.Application, state *store.State) (v view, err error) {
+	v = view{app: app, state: state, status: app.Status(state.Release.Name)}
+	v.ledger = state.Ledger.Observe(v.status)
+	question := questionOf(app, state.Release.Name, v.ledger)
+	v.decision, err = v.ledger.Ask(question).Decide(v.status.Idle(), question)
+	return v, err
+}
+
+func (v view) summarize() *Description {
+	current, next, course := v.ledger.Current(), v.decision.Record, v.decision.Markers.Attempt.Course
+	d := &Description{
+		Release: v.state.Release, State: current.State, Cause: current.Reason(), Refusal: refusalOf(v.app),
+		Needs: NeedOf(v.app, v.status, current.State), Applied: v.ledger.Applied.Number, Repeat: course == protocol.Repeat,
+		LookupBase: v.decision.Contents.Applied.Number, Chart: v.state.Chart(v.ledger.Applied.Digest),
+	}
+	if d.Applied == 0 {
+		d.Chart = v.state.Chart(next.Digest)
+	}
+	d.Next.Revision, d.Next.Event, d.Next.Reason = next.Number, v.decision.Event, v.decision.Reason
+	d.Summary = d.sentences(v.ledger, v.status, course)
+	return d
 }
 
 // questionOf stands in for the request that gave the manifests which Argo CD last compared.
@@ -119,28 +168,30 @@ func refusalOf(app *application.Application) string {
 	return ""
 }
 
-// addRevisions leaves out revisions that have been trimmed, unless they are the last.
-func (d *Description) addRevisions(ctx context.Context, s store.Store, uses []revision.Use, state func(revision.Use) string) error {
+// addRevisions leaves out revisions that have been trimmed, unless they are the last. It returns the entries that it has opened.
+func (d *Description) addRevisions(ctx context.Context, s store.Store, uses []revision.Use, state func(revision.Use) string) ([]*store.Entry, error) {
 	stored, err := s.Entries(ctx, d.Release)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var entries []*store.Entry
 	for n, use := range uses {
 		line := Revision{Number: use.Record.Number, Operation: use.Record.Operation, State: state(use)}
 		if i := slices.IndexFunc(stored, func(e store.Stored) bool { return e.Record == use.Record }); i >= 0 {
 			entry, err := s.Entry(ctx, d.Release, use.Record)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			if entry != nil {
-				line.Stored, line.Chart, line.Commit, line.StoredAt, d.Lookups = true, entry.Chart, entry.Commit, stored[i].Created, entry.Lookups
+				line.Stored, line.Chart, line.Commit, line.StoredAt = true, entry.Chart, entry.Commit, stored[i].Created
+				d.Lookups, entries = entry.Lookups, append(entries, entry)
 			}
 		}
 		if line.Stored || line.State == deployed || n == len(uses)-1 {
 			d.Revisions = append(d.Revisions, line)
 		}
 	}
-	return nil
+	return entries, nil
 }
 
 const deployed = "deployed"

@@ -175,6 +175,9 @@ const (
 	placed
 )
 
+// StoppedAtLatch reports whether the sync was an install that found its latch used.
+func (s *Sync) StoppedAtLatch() bool { return s.atLatch == stopped }
+
 // id tells one ended try from every other.
 func (s *Sync) id() string {
 	if s == nil {

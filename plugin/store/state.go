@@ -36,6 +36,8 @@ type State struct {
 	Project string `json:"project,omitempty"`
 	// Shortcuts spare a stored revision the parsing of its chart.
 	Shortcuts []Shortcut `json:"shortcuts,omitempty"`
+	// Charts name the chart of each digest, for list.
+	Charts []ChartLabel `json:"charts,omitempty"`
 	// Files are those that renders have read and the digest does not cover.
 	Files filelog.Log `json:"files,omitempty"`
 	// APIs are those that renders have asked for and not found, under follow-capabilities.

@@ -58,28 +58,37 @@ func (w *Watcher) fold(ctx context.Context, name string, c *changes) error {
 		}
 	}
 	var verdicts strings.Builder
+	var standings []standing
 	var faults []error
 	for _, r := range releases {
-		verdict, err := w.foldRelease(ctx, r, states, c.trim && !c.gone)
-		verdicts.WriteString(verdict)
-		faults = append(faults, err)
+		state, err := w.foldRelease(ctx, r, states, c.trim && !c.gone)
+		if err != nil {
+			faults = append(faults, err)
+			continue
+		}
+		verdicts.WriteString(state.Ledger.Verdict())
+		if last := states[len(states)-1]; w.isOf(last, r) {
+			standings = append(standings, standingOf(last, state))
+		}
 	}
 	if err := errors.Join(faults...); err != nil {
 		return err
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if app := w.apps[name]; app != nil && app.verdicts != verdicts.String() {
-		if app.verdicts != "" {
-			w.evict(name)
-		}
-		app.verdicts = verdicts.String()
+	app := w.apps[name]
+	if app == nil {
+		return nil
 	}
+	if app.verdicts != "" && app.verdicts != verdicts.String() {
+		w.evict(name)
+	}
+	app.verdicts, app.standings = verdicts.String(), standings
 	return nil
 }
 
 // foldRelease starts no ledger: only generate knows that a release is real.
-func (w *Watcher) foldRelease(ctx context.Context, r store.Release, states []*application.Application, trim bool) (verdict string, _ error) {
+func (w *Watcher) foldRelease(ctx context.Context, r store.Release, states []*application.Application, trim bool) (*store.State, error) {
 	state, err := w.store.Update(ctx, r, false, func(state *store.State) {
 		for _, app := range states {
 			if w.store.ReleaseOf(app, r.Name) == r {
@@ -88,12 +97,12 @@ func (w *Watcher) foldRelease(ctx context.Context, r store.Release, states []*ap
 		}
 	})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	// A sync that has not shown its record yet may be of any entry.
 	last := states[len(states)-1]
 	if trim && !last.Status(r.Name).Busy {
 		err = w.store.Trim(ctx, state, last.Target(r.Name))
 	}
-	return state.Ledger.Verdict(), err
+	return state, err
 }

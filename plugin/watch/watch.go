@@ -66,6 +66,8 @@ type tracked struct {
 	refusal *protocol.Refusal
 	// places are the releases that the spec names, each with its destination.
 	places []store.Release
+	// standings are those of the releases, as of the last fold.
+	standings []standing
 	// cached is set once a key of the Application has been seen in Redis.
 	cached bool
 }
@@ -85,6 +87,7 @@ func New(s store.Store, cache *Cache, rate int, log *slog.Logger) *Watcher {
 		apps: map[string]*tracked{}, backlog: map[string]*changes{}, due: map[string]time.Time{},
 	}
 	w.metrics = newMetrics(w)
+	w.countFleet()
 	return w
 }
 
@@ -122,7 +125,7 @@ func (w *Watcher) changed(app *application.Application, waiting packed, first bo
 	if known := w.apps[name]; known != nil {
 		was = *known
 	}
-	now.verdicts, now.cached = was.verdicts, was.cached
+	now.verdicts, now.standings, now.cached = was.verdicts, was.standings, was.cached
 	w.apps[name] = &now
 	if now.marks.Answer != was.marks.Answer && !first {
 		w.evict(name)

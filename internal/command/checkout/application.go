@@ -37,6 +37,9 @@ type Options struct {
 
 // app is the part of an Application that a request is made of.
 type app struct {
+	// document is the whole of it, as JSON.
+	document []byte
+
 	Metadata struct{ Name, Namespace string }
 	Spec     struct {
 		Project     string
@@ -67,18 +70,27 @@ func Read(file string, options Options) ([]Release, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	place := place{Options: options, roots: []string{rootOf("."), rootOf(filepath.Dir(file))}}
+	return place{Options: options, roots: []string{rootOf("."), rootOf(filepath.Dir(file))}}.read(file, documents)
+}
+
+// Of is Read for an Application from a cluster, whose paths are in the checkout that holds the working directory.
+func Of(document manifest.Fields, options Options) ([]Release, error) {
+	return place{Options: options, roots: []string{rootOf(".")}}.read("the Application", []manifest.Fields{document})
+}
+
+// read names the documents' origin in its errors.
+func (p place) read(origin string, documents []manifest.Fields) ([]Release, error) {
 	var releases []Release
 	for _, document := range documents {
-		found, err := place.releases(document)
+		found, err := p.releases(document)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, fmt.Errorf("%s: %w", origin, err)
 		}
 		releases = append(releases, found...)
 	}
 	if len(releases) == 0 {
 		return nil, fmt.Errorf("%s has no source that is a chart: it needs chart, helm, the plugin %s, or a path of this checkout with a Chart.yaml",
-			file, application.PluginName)
+			origin, application.PluginName)
 	}
 	return releases, nil
 }
@@ -224,7 +236,7 @@ func asPlugin(document manifest.Fields) (*app, error) {
 			return nil, fmt.Errorf("it cannot run under the plugin: %w", report.Err)
 		}
 	}
-	var a app
+	a := app{document: []byte(result.Text)}
 	if err := json.Unmarshal([]byte(result.Text), &a); err != nil {
 		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			return nil, fmt.Errorf("%s cannot be a %s: quote a value that is meant as text", strings.ToLower(mistyped.Field), mistyped.Value)

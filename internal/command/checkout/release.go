@@ -28,6 +28,12 @@ type Release struct {
 	source   source
 }
 
+// Instance returns the name by which Argo CD knows the Application.
+func (r Release) Instance() string { return r.instance }
+
+// Document returns the Application as JSON, with every chart a source of the plugin and with no status.
+func (r Release) Document() []byte { return r.app.document }
+
 // Choose returns the one release that has this name, or whose Application has. An empty name fits all.
 func Choose(releases []Release, name string) (Release, error) {
 	var all []string

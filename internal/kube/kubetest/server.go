@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,7 @@ type Server struct {
 	objects map[string]*unstructured.Unstructured
 	refusal map[string]int
 	version int
+	log     []string
 }
 
 // New serves until the test ends.
@@ -93,10 +95,20 @@ func (s *Server) Refuse(prefix string, code int) {
 	s.refusal[prefix] = code
 }
 
+// Requests returns the method and path of each request since the last call.
+func (s *Server) Requests() []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	log := s.log
+	s.log = nil
+	return log
+}
+
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	s.log = append(s.log, r.Method+" "+r.URL.Path)
 	code, reply := s.answer(r, body)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
@@ -123,7 +135,7 @@ func (s *Server) answer(r *http.Request, body []byte) (int, any) {
 		return http.StatusConflict, nil
 	case r.Method == http.MethodPost:
 		return s.merge(at+"/"+sent.Metadata.Name, body), nil
-	case old == nil && r.Method == http.MethodGet && slices.Contains([]string{"secrets", "configmaps", "nodes"}, path.Base(at)):
+	case old == nil && r.Method == http.MethodGet && slices.Contains([]string{"secrets", "configmaps", "nodes", "applications"}, path.Base(at)):
 		return s.list(at, r.FormValue("labelSelector"))
 	case old == nil:
 		return http.StatusNotFound, nil
@@ -137,6 +149,9 @@ func (s *Server) answer(r *http.Request, body []byte) (int, any) {
 	return http.StatusOK, old.Object
 }
 
+// namespacePart is what a list across namespaces leaves out of its path.
+var namespacePart = regexp.MustCompile(`/namespaces/[^/]+`)
+
 func (s *Server) list(at, selector string) (int, any) {
 	wanted, err := labels.Parse(selector)
 	if err != nil {
@@ -144,7 +159,8 @@ func (s *Server) list(at, selector string) (int, any) {
 	}
 	items := []any{}
 	for _, name := range slices.Sorted(maps.Keys(s.objects)) {
-		if o := s.objects[name]; path.Dir(name) == at && wanted.Matches(labels.Set(o.GetLabels())) {
+		inCollection := path.Dir(name) == at || namespacePart.ReplaceAllString(path.Dir(name), "") == at
+		if o := s.objects[name]; inCollection && wanted.Matches(labels.Set(o.GetLabels())) {
 			items = append(items, o.Object)
 		}
 	}

@@ -1,0 +1,62 @@
+// Package status prints the description of an Application's releases.
+//
+// It may import plugin's subpackages and the leaves of internal.
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"argocd-helm-lifecycle/internal/plain"
+	"argocd-helm-lifecycle/plugin/history"
+)
+
+// Print opens each release with what someone who has just been paged needs, and ends it with the chart's notes.
+func Print(w io.Writer, releases []*history.Description) error {
+	var out strings.Builder
+	for n, d := range releases {
+		if n > 0 {
+			out.WriteString("\n---\n\n")
+		}
+		fmt.Fprintf(&out, "%s\n\n", plain.Text(strings.Join(d.Summary, "\n")))
+		if err := printFacts(&out, d); err != nil {
+			return err
+		}
+		if d.Notes != "" {
+			fmt.Fprintf(&out, "\nNOTES:\n%s\n", plain.Text(strings.TrimSpace(d.Notes)))
+		}
+		if d.NotesWithheld != "" {
+			fmt.Fprintf(&out, "\nThe chart's notes are not shown: %s.\n", plain.Line(d.NotesWithheld))
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func printFacts(w io.Writer, d *history.Description) error {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "Release:\t%s\n", plain.Line(fmt.Sprintf("%s, in namespace %s of %s", d.Release.Name, d.Release.Namespace, d.Release.Cluster)))
+	fmt.Fprintf(out, "State:\t%s: %s\n", d.State, d.Cause)
+	fmt.Fprintf(out, "Next sync:\t%s at revision %d, because %s\n", d.Next.Event, d.Next.Revision, d.Next.Reason)
+	base := "empty, as no revision has been applied or adopted"
+	if d.LookupBase > 0 {
+		base = fmt.Sprintf("from stored revision %d", d.LookupBase)
+	}
+	fmt.Fprintf(out, "Lookups:\tlive where that is granted; otherwise %s\n", base)
+	for _, lookup := range d.Lookups {
+		fmt.Fprintf(out, "\t%s\n", plain.Line(lookup))
+	}
+	fmt.Fprintln(out, "\nREVISION\tOPERATION\tSTATE\tCHART\tCOMMIT\tSTORED")
+	for _, r := range d.Revisions {
+		stored := "not in the store"
+		if r.Stored {
+			stored = r.StoredAt.UTC().Format(time.RFC3339)
+		}
+		fmt.Fprintf(out, "%d\t%s\t%s\t%s\t%.12s\t%s\n", r.Number, r.Operation, r.State, cmp.Or(plain.Line(r.Chart), "-"), cmp.Or(plain.Line(r.Commit), "-"), stored)
+	}
+	return out.Flush()
+}

@@ -1,0 +1,29 @@
+// Package plain keeps other people's text from being taken for a terminal's commands.
+//
+// It imports only the standard library.
+package plain
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Text spells out each control character but the newline and the tab.
+func Text(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t") }
+
+// Line spells out those too, for a heading or a table's cell.
+func Line(text string) string { return escape(text, "") }
+
+func escape(text, allowed string) string {
+	var out strings.Builder
+	for _, r := range text {
+		acts := unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+		if acts && !strings.ContainsRune(allowed, r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
