@@ -42,9 +42,7 @@ func (rel *release) checkVacant(d revision.Decision, entry *store.Entry) error {
 	var inTheWay []string
 	for _, o := range objects {
 		key := o.Key(rel.request.Home())
-		h, _ := hook.Parse(o)
-		onceOnly := hook.Runs(o) && h.InstallOnly()
-		showsRelease := hook.IsResource(o) || onceOnly || slices.Contains(entry.Generated, key)
+		showsRelease := hook.IsResource(o) || hook.Runs(o) || slices.Contains(entry.Generated, key)
 		if showsRelease && slices.Contains(d.Found, key) {
 			inTheWay = append(inTheWay, o.String())
 		}

@@ -3,12 +3,10 @@ package plugin
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
-	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/chart"
 	"argocd-helm-lifecycle/plugin/lookup"
 	"argocd-helm-lifecycle/plugin/revision"
@@ -121,8 +119,8 @@ func (r *rendering) render(ctx context.Context) (*store.Entry, error) {
 			entry.Generated = append(entry.Generated, r.key(o))
 		}
 	}
-	if r.decision.Markers.Attempt.Course == protocol.ResumedInstall {
-		if err := r.keepMade(entry); err != nil {
+	if release.Install {
+		if err := r.keepKeys(entry); err != nil {
 			return nil, err
 		}
 	}
@@ -186,47 +184,4 @@ func (r *rendering) ensureDoubtful(entry *store.Entry) {
 // writes reports whether the render has an object.
 func (r *rendering) writes(key manifest.Key) bool {
 	return slices.ContainsFunc(r.objects, func(o manifest.Object) bool { return r.key(o) == key })
-}
-
-// keepMade gives the Secrets and ConfigMaps of install hooks the generated
-// values that the failed install has made, and that the release may be using.
-func (r *rendering) keepMade(entry *store.Entry) error {
-	for i, o := range r.objects {
-		h, _ := hook.Parse(o)
-		held, made := r.holdings.Objects[r.key(o)]
-		holdsValues := o.Is("", "Secret") || o.Is("", "ConfigMap")
-		if !made || !holdsValues || !h.InstallOnly() || !r.isGenerated(o) || r.hides(o.Kind, o.Name) {
-			continue
-		}
-		kept, err := withValuesOf(held.Object, o, r.again[r.key(o)])
-		if err != nil {
-			return fmt.Errorf("keeping the values of %s: %w", o, err)
-		}
-		r.objects[i], entry.Objects = kept, r.objects
-	}
-	return nil
-}
-
-// withValuesOf returns o with the value that made has for each key in which o and again differ.
-func withValuesOf(made, o, again manifest.Object) (manifest.Object, error) {
-	old, err := made.Decode()
-	if err != nil {
-		return o, err
-	}
-	other, err := again.Decode()
-	if err != nil {
-		return o, err
-	}
-	return o.Edit(func(fields manifest.Fields) error {
-		for _, section := range []string{"data", "stringData", "binaryData"} {
-			values, _ := fields[section].(manifest.Fields)
-			for name, value := range values {
-				was, known := manifest.Child(old, section)[name]
-				if known && fmt.Sprint(value) != fmt.Sprint(manifest.Child(other, section)[name]) {
-					values[name] = was
-				}
-			}
-		}
-		return nil
-	})
 }

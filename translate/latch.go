@@ -53,7 +53,9 @@ func (p *Plan) addAttempt(at Position, cleanup Cleanup) {
 		p.addMarkerHook(name, at, Cleanup{OnSuccess: true, OnFailure: true}, marker{}, "clears away an earlier attempt")
 	}
 	for _, stray := range p.Options.Latch.StrayLatches {
-		p.addPair(stray, at)
+		// One of the two must stay, even if a later sync of these manifests fails before this wave.
+		p.addMarkerHook(stray.Installed, at, Cleanup{BeforeCreation: true}, marker{}, "keeps an earlier latch")
+		p.addMarkerHook(stray.Tried, at, Cleanup{OnSuccess: true}, marker{}, "clears away half of an earlier latch")
 	}
 }
 

@@ -56,12 +56,22 @@ func (o *operationState) running() bool { return o.Phase == "Running" || o.Phase
 // requested returns the operation that is asked for or running, or nil.
 func (a *Application) requested() *argo.Request {
 	switch state := a.State.Operation; {
+	case state != nil && state.running():
+		return new(a.begun(state))
 	case a.Operation != nil:
 		return new(a.request(*a.Operation))
-	case state != nil && state.running():
-		return new(a.request(state.Operation))
 	}
 	return nil
+}
+
+// begun is the request of an operation that has started. Its result names the
+// commits that it really syncs: the request may name a branch, and with retry.refresh an earlier commit.
+func (a *Application) begun(state *operationState) argo.Request {
+	request := a.request(state.Operation)
+	if commits := state.Result.commits(); len(commits) > 0 {
+		request.Commits = commits
+	}
+	return request
 }
 
 func (a *Application) request(op operation) argo.Request {
@@ -80,7 +90,7 @@ func (a *Application) operation(release string) *argo.Operation {
 	}
 	result := state.Result
 	return &argo.Operation{
-		Request: a.request(state.Operation), Phase: state.Phase, Message: state.Message, Retries: state.Retries,
+		Request: a.begun(state), Phase: state.Phase, Message: state.Message, Retries: state.Retries,
 		Started: state.Started, Finished: state.Finished, Results: result.Resources,
 		AsCompared: a.asCompared(result.sources, result.revisions),
 		HasRelease: slices.ContainsFunc(result.all(), func(s Source) bool { return s.Ours() && a.Release(s) == release }),

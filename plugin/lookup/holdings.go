@@ -15,6 +15,8 @@ import (
 type Holdings struct {
 	// Objects goes by Scoped keys.
 	Objects map[manifest.Key]Held
+	// Predecessor holds the objects of a release that was taken for lost, or is nil.
+	Predecessor *Holdings
 	// Applied is the entry whose resources were last applied, or nil.
 	Applied *store.Entry
 	// Lost is a revision that has reached the destination and is not in the store, if there is one.
@@ -26,6 +28,8 @@ type Held struct {
 	store.Carried
 	// From is the entry that has it.
 	From *store.Entry
+	// Remains is set for what an uninstalled release has left.
+	Remains bool
 }
 
 // Holdings opens the entries that the contents name, once.
@@ -58,12 +62,17 @@ type builder struct {
 func (b *builder) build(c revision.Contents) *Holdings {
 	h := &Holdings{Objects: map[manifest.Key]Held{}}
 	if c.Remains != nil {
-		for key, held := range b.build(*c.Remains).Objects {
+		remains := b.build(*c.Remains)
+		h.Lost = remains.Lost
+		for key, held := range remains.Objects {
 			if outlastsUninstall(held.Object) {
-				held.Doubtful = true
+				held.Doubtful, held.Remains = true, true
 				b.put(h, key, held)
 			}
 		}
+	}
+	if c.Predecessor != nil {
+		h.Predecessor = b.build(*c.Predecessor)
 	}
 	for _, r := range c.Tried {
 		b.addTried(h, r, slices.Contains(c.Doubtful, r))
@@ -111,10 +120,14 @@ func (b *builder) addTried(h *Holdings, r revision.Record, doubtful bool) {
 	}
 	for _, o := range entry.Objects {
 		key := b.Scoped(o.Key(b.Home))
-		likely := doubtful || b.listed[key]
+		// Where the values come from Git alone, nothing is lost by taking the object for absent.
+		wasFound := slices.ContainsFunc(entry.Answers, func(a store.Answer) bool { return a.Sum != "" && b.KeyOf(a.Query) == key })
+		irreplaceable := wasFound || slices.Contains(entry.Generated, key)
+		mayBeLost := doubtful && irreplaceable
+		likely := mayBeLost || b.listed[key]
 		stays := hook.IsResource(o) || leftBy(r, o)
 		if likely && stays {
-			b.put(h, key, Held{store.Carried{Object: o, Doubtful: true}, entry})
+			b.put(h, key, Held{Carried: store.Carried{Object: o, Doubtful: true}, From: entry})
 		}
 	}
 }
@@ -127,7 +140,7 @@ func (b *builder) addApplied(h *Holdings, entry *store.Entry, lasting bool) {
 	if lasting {
 		for _, carried := range entry.Carried {
 			carried.Text, carried.Body = carried.Body, ""
-			b.put(h, b.Scoped(carried.Key(b.Home)), Held{carried, entry})
+			b.put(h, b.Scoped(carried.Key(b.Home)), Held{Carried: carried, From: entry})
 		}
 	}
 	for _, o := range entry.Objects {
@@ -137,10 +150,10 @@ func (b *builder) addApplied(h *Holdings, entry *store.Entry, lasting bool) {
 		replaces := !exists || parsed.Has(hook.BeforeCreation)
 		switch {
 		case hook.IsResource(o) || entry.Record.Operation == revision.Adopted:
-			h.Objects[key] = Held{store.Carried{Object: o}, entry}
+			h.Objects[key] = Held{Carried: store.Carried{Object: o}, From: entry}
 		case lasting && replaces && leftBy(entry.Record, o):
 			// The results that would confirm it may never have been seen.
-			b.put(h, key, Held{store.Carried{Object: o, Doubtful: true}, entry})
+			b.put(h, key, Held{Carried: store.Carried{Object: o, Doubtful: true}, From: entry})
 		}
 	}
 }
@@ -159,7 +172,7 @@ func (b *builder) addOwned(h *Holdings, key manifest.Key, owner revision.Record)
 	for _, carried := range entry.Carried {
 		if b.Scoped(carried.Key(b.Home)) == key {
 			carried.Text, carried.Body = carried.Body, ""
-			h.Objects[key] = Held{carried, entry}
+			h.Objects[key] = Held{Carried: carried, From: entry}
 		}
 	}
 	for _, o := range entry.Objects {
@@ -167,7 +180,7 @@ func (b *builder) addOwned(h *Holdings, key manifest.Key, owner revision.Record)
 			continue
 		}
 		if hook.Outlasts(o) || owner.Operation == revision.Adopted {
-			h.Objects[key] = Held{store.Carried{Object: o}, entry}
+			h.Objects[key] = Held{Carried: store.Carried{Object: o}, From: entry}
 		} else {
 			delete(h.Objects, key)
 		}

@@ -28,6 +28,9 @@ type Contents struct {
 	ResourcesOnly bool `json:"resourcesOnly,omitempty"`
 	// Remains are the contents of an uninstalled release, whose lasting objects may still be there.
 	Remains *Contents `json:"remains,omitempty"`
+	// Predecessor are the contents of a release that was taken for lost. Lookups
+	// do not see them, but the next install gives its hooks' Secrets the same values.
+	Predecessor *Contents `json:"predecessor,omitempty"`
 }
 
 // String is the same for equal contents.
@@ -37,7 +40,7 @@ func (c Contents) String() string {
 		owners = append(owners, fmt.Sprint(key, r))
 	}
 	slices.Sort(owners)
-	return fmt.Sprint(c.Applied, owners, c.Former, c.Tried, c.Doubtful, c.ResourcesOnly, c.Remains != nil)
+	return fmt.Sprint(c.Applied, owners, c.Former, c.Tried, c.Doubtful, c.ResourcesOnly, c.Remains != nil, c.Predecessor != nil)
 }
 
 func (c Contents) clone() Contents {
@@ -49,8 +52,10 @@ func (c Contents) clone() Contents {
 
 func (c Contents) records() []Record {
 	records := slices.Concat([]Record{c.Applied}, c.Former, c.Tried, slices.Collect(maps.Values(c.Owners)))
-	if c.Remains != nil {
-		records = append(records, c.Remains.records()...)
+	for _, earlier := range []*Contents{c.Remains, c.Predecessor} {
+		if earlier != nil {
+			records = append(records, earlier.records()...)
+		}
 	}
 	return records
 }
@@ -71,7 +76,7 @@ func (c *Contents) replace(r Record, carries bool) {
 		older := func(other Record) bool { return other != r && other.Number <= r.Number }
 		maps.DeleteFunc(c.Owners, func(_ manifest.Key, owner Record) bool { return older(owner) })
 		c.Tried, c.Doubtful = slices.DeleteFunc(c.Tried, older), slices.DeleteFunc(c.Doubtful, older)
-		c.Former, c.Remains = nil, nil
+		c.Former, c.Remains, c.Predecessor = nil, nil, nil
 	case !c.Applied.IsZero() && !c.ResourcesOnly:
 		c.Former = with(c.Former, c.Applied)
 	}

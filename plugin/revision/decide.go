@@ -135,7 +135,9 @@ func (l Ledger) choose(q Question) Decision {
 
 // Occupied reports whether something is in the release's place that may be no
 // release at all. An install then goes ahead only if it can destroy nothing.
-func (s Standing) Occupied() bool { return s == Standing{Foreign, Cause(seenOccupied)} }
+func (s Standing) Occupied() bool {
+	return s == Standing{Foreign, Cause(seenOccupied)} || s == Standing{Foreign, Cause(latchAlone)}
+}
 
 // Untracked reports whether the release came from outside Argo CD, whose status then does not list all its objects.
 func (s Standing) Untracked() bool {
@@ -179,7 +181,7 @@ func (l Ledger) pickRecord(d *Decision, s Status, q Question, ofRunningSync bool
 		d.Record, d.Used = running, true
 	case !earlier.Record.IsZero() && fitsEvent && (isDeployed || rollsBack):
 		d.Record, d.Used = earlier.Record, true
-	case l.behindHistory(s) && d.Event != Install:
+	case l.behindHistory(s):
 		return protocol.ErrUncompared.With("a sync has succeeded of which the plugin has seen nothing yet; give the Application a hard refresh")
 	default:
 		if s.trying() && !ofRunningSync {

@@ -56,7 +56,12 @@ func (l *Ledger) noteLatch(sync *Sync) {
 		l.unsettle(Unsettled{Since: sync.Started})
 		return
 	case sync.cutOff:
-		l.Unsettled = &Unsettled{Since: slices.MaxFunc([]time.Time{sync.Started, sync.Finished}, time.Time.Compare), CutOff: true}
+		if offered := l.offerFor(sync.commits); sync.Record.IsZero() && !offered.IsZero() {
+			// The wave after the latch may have been applied, with no result to show for it.
+			l.noteStart(offered, true, true)
+			l.try(offered)
+		}
+		l.Unsettled = &Unsettled{Since: latest(sync.Started, sync.Finished), CutOff: true}
 	case !sync.Running && !sync.Succeeded:
 		l.nextLatch()
 	}
@@ -78,7 +83,7 @@ func (l *Ledger) notePlaced(latch protocol.Latch) {
 func (l *Ledger) noteReinstall(token string) {
 	if l.Asked && l.asksForInstall(token) {
 		l.apply(reinstallStarted)
-		l.Latch, l.SeenFree, l.HistoryGap, l.Unsettled = protocol.Latch{Reinstall: token}, true, false, nil
+		l.Latch, l.SeenFree, l.Unsettled = protocol.Latch{Reinstall: token}, !l.HistoryGap, nil
 	}
 	l.spend(token)
 }
@@ -100,8 +105,7 @@ func (l *Ledger) noteListedLatch(s Status) {
 		return
 	}
 	if !s.listing.has(l.Latch) {
-		// Only the manifests of an install are sure to have asked for this latch.
-		if l.isOwnInstall(s.Target) && !s.listing.occupied {
+		if l.namesOwnLatch(s.Target) && !s.listing.occupied {
 			l.SeenFree, l.HistoryGap = true, false
 		}
 		return
@@ -112,6 +116,29 @@ func (l *Ledger) noteListedLatch(s Status) {
 	if !runningMayHaveUsed {
 		l.unsettle(Unsettled{Since: s.operationStarted})
 	}
+}
+
+// namesOwnLatch reports whether the manifests of a record have asked for the ledger's latch.
+// Argo CD then lists it if it exists, whoever it thinks it belongs to.
+func (l Ledger) namesOwnLatch(r Record) bool {
+	if !l.gone() {
+		return l.isOwnInstall(r)
+	}
+	fresh := l.open()
+	fresh.startOver()
+	return l.isOwnInstall(r) && r.Basis == fresh.basis()
+}
+
+// installWasOffered reports whether Argo CD has been given manifests for the install that is next.
+func (l Ledger) installWasOffered() bool {
+	return slices.ContainsFunc(l.Offers, func(o Offer) bool { return l.isOwnInstall(o.Record) })
+}
+
+// mayBeReplaced reports whether what has the latch of a release that was gone may be a new install, and not the old release.
+func (l Ledger) mayBeReplaced() bool {
+	// A loss has been seen. A deletion is only what Argo CD meant to do.
+	offeredAfterLoss := l.State == Lost && l.installWasOffered()
+	return offeredAfterLoss || l.Suspended.MayBeReplaced
 }
 
 // settle finds out, from a comparison made after it, how the try that used the latch ended.
@@ -130,7 +157,8 @@ func (l *Ledger) settle(s Status) {
 	historyWouldShow := !s.NoHistory && !l.HistoryGap
 	nothingApplied := !l.hasOwnInstallApplied()
 	strangerIsThere := s.listing.occupied && len(l.Uses) == 0
-	usedByOwnSync := l.SeenFree && !strangerIsThere
+	wasFree := l.SeenFree && !strangerIsThere
+	usedByOwnSync := wasFree || !nothingApplied
 	if l.gone() {
 		usedByOwnSync = l.SeenFree && !s.listing.occupied
 	}
@@ -138,17 +166,19 @@ func (l *Ledger) settle(s Status) {
 
 	l.Unsettled = nil
 	switch {
-	case u.CutOff || attemptIsLeft, usedByOwnSync && cannotHaveSucceeded:
+	case u.CutOff || attemptIsLeft || s.listing.nothingBesideLatch, usedByOwnSync && cannotHaveSucceeded:
 		if len(l.Uses) == 1 {
 			l.noteLeftovers(l.Uses[0].Record, s.LiveHooks)
 		}
 		l.nextLatch()
-	case l.gone():
+	case l.gone() && !l.mayBeReplaced():
 		l.apply(seenAgain)
-	case l.hasOwnInstallApplied():
+	case !l.gone() && l.hasOwnInstallApplied():
 		l.apply(endNotSeen)
-	case l.Suspended != nil:
+	case !l.gone() && l.Suspended != nil:
 		l.apply(endNotSeen) // the release was installed before this reinstall
+	case s.listing.looksEmpty:
+		l.apply(latchAlone)
 	default:
 		l.apply(latchFound)
 	}

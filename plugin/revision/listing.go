@@ -39,6 +39,9 @@ type listing struct {
 	proven bool
 	// occupied is set if a resource of the target exists.
 	occupied bool
+	// looksEmpty is set if nothing shows that any object of the chart exists, and
+	// nothingBesideLatch if Argo CD has said of each resource that it does not.
+	looksEmpty, nothingBesideLatch bool
 }
 
 func (l listing) has(latch protocol.Latch) bool { return slices.Contains(l.latches, latch) }
@@ -49,7 +52,8 @@ func readListing(r argo.Report) listing {
 	if !l.valid {
 		return l
 	}
-	for _, resource := range c.Resources {
+	r.Comparison.Resources = withImpliedHealth(c.Resources)
+	for _, resource := range r.Comparison.Resources {
 		switch {
 		case resource.IsMarker():
 			l.addMarker(r.Release, resource)
@@ -59,6 +63,9 @@ func readListing(r argo.Report) listing {
 	}
 	t := tallyOf(r)
 	l.presence, l.proven, l.occupied = t.presence(), t.allMissing(), t.occupied()
+	l.looksEmpty = len(l.live)+len(l.records) == 0 && !l.occupied && r.Comparison.Health == "Missing"
+	hasResources := t.targets > 1 // the record is always one
+	l.nothingBesideLatch = l.looksEmpty && l.proven && hasResources
 	return l
 }
 
@@ -85,6 +92,21 @@ func (l *listing) addLive(r argo.Resource) {
 	case r.Status == "Synced" && r.SyncWave > protocol.EarlyWave:
 		l.synced = append(l.synced, r.Key())
 	}
+}
+
+// withImpliedHealth fills in what Argo CD 2 leaves out. It calls every missing
+// resource Missing, so once one is called that, those with no health exist.
+func withImpliedHealth(resources []argo.Resource) []argo.Resource {
+	if !slices.ContainsFunc(resources, func(r argo.Resource) bool { return r.Health.Status == "Missing" }) {
+		return resources
+	}
+	resources = slices.Clone(resources)
+	for i, r := range resources {
+		if r.Status == "OutOfSync" && r.Health.Status == "" {
+			resources[i].Health.Status = "Healthy"
+		}
+	}
+	return resources
 }
 
 // exists errs towards no.

@@ -25,7 +25,13 @@ func (l Ledger) Observe(s Status) Ledger {
 		l.noteDeletion(s)
 	case s.Comparison == OtherNamespace || s.Comparison == OtherCluster:
 		l.skipOtherDestination(s)
-	default:
+	case s.Sync != nil && !s.Busy && s.ComparedAt.After(s.Sync.Finished):
+		l.noteNativeSync(s)
+		l.noteUnseenSuccess(s)
+		l.noteSync(s.Sync)
+		l.noteAbsence(s)
+		l.noteListing(s)
+	default: // the comparison may be from before the sync
 		l.noteNativeSync(s)
 		l.noteAbsence(s)
 		l.noteUnseenSuccess(s)
@@ -50,7 +56,7 @@ func (l Ledger) IsNewerThan(s Status) bool {
 func (l *Ledger) noteApplication(s Status) {
 	if s.UID != l.UID && l.UID != "" {
 		l.Syncs, l.Prior, l.NativeSyncs = 0, 0, 0
-		l.SeenFree, l.HistoryGap = false, true
+		l.noteHistoryGap()
 	}
 	l.UID, l.Created, l.Generation = s.UID, s.Created, s.Generation
 }
@@ -85,9 +91,11 @@ func (l *Ledger) noteNativeSync(s Status) {
 	}
 }
 
-// noteAbsence comes before the sync that the status shows: had that applied anything, the comparison would be older.
+// noteAbsence accounts for a comparison that finds the namespace empty.
 func (l *Ledger) noteAbsence(s Status) {
-	settled := !s.Busy && s.ComparedAt.After(l.Finished.Add(cacheLag))
+	// A sync whose end was not seen has ended by the time that the next operation began.
+	lastActivity := latest(l.Finished, s.lastSuccess.at, s.operationStarted)
+	settled := !s.requested && s.ComparedAt.After(lastActivity.Add(cacheLag))
 	// Just after an install, the status still lists everything as missing.
 	upToDate := l.SeenLive || settled
 	if l.State == Deleted && s.listing.valid && !s.Target.IsZero() {
@@ -103,6 +111,8 @@ func (l *Ledger) noteAbsence(s Status) {
 	l.apply(seenGone)
 }
 
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
 // absenceIsLoss reports whether a comparison that shows nothing in the namespace can be believed.
 func (l Ledger) absenceIsLoss(s Status, settled bool) bool {
 	nothingToLose := l.State == New && len(l.Uses) == 0 && l.Latch.Count == 0
@@ -111,6 +121,9 @@ func (l Ledger) absenceIsLoss(s Status, settled bool) bool {
 		return false
 	case s.listing.proven:
 		return true
+	case l.Latched && l.installIsNext() && l.Latch.Count > 0:
+		// The manifests name a latch that is yet to be used. The used ones are listed only if Argo CD tracks them.
+		return !s.Target.IsZero() && !l.HistoryGap
 	case l.Latched:
 		// The manifests name the latch as a hook, so Argo CD would have listed it, tracked or not.
 		return !s.Target.IsZero()
@@ -123,7 +136,7 @@ func (l Ledger) absenceIsLoss(s Status, settled bool) bool {
 // forgetRestored is for a release that was lost a second time before it was installed again.
 func (l *Ledger) forgetRestored() {
 	was := *l.Suspended
-	was.Restored, was.Uninstalled = Record{}, false
+	was.Restored, was.Tried = Record{}, Record{}
 	l.Suspended, l.SeenLive, l.Latch.Count = &was, false, 0
 }
 
@@ -147,7 +160,7 @@ func (l *Ledger) noteUnseenSuccess(s Status) {
 	live := l.liveRecord(s)
 	if live.IsZero() {
 		// The syncs were of another source, or Argo CD has lost track of the record.
-		l.HistoryGap, l.SeenFree = true, false
+		l.noteHistoryGap()
 		return
 	}
 	if restoredWithApplication := s.lastSuccess.at.Before(s.Created); restoredWithApplication && l.used(live) {
@@ -279,6 +292,7 @@ func (l *Ledger) noteStaleSync(r Record, applied bool) {
 	}
 	was := *l.Suspended
 	was.Uninstalled = was.Uninstalled || l.State == Deleted
+	was.Tried = r
 	if applied {
 		was.Restored = r
 	}
@@ -345,10 +359,9 @@ func (l Ledger) liveRecord(s Status) Record {
 
 // noteLiveRecord accounts for a record that is in the cluster. That shows its resources applied, and nothing of its hooks.
 func (l *Ledger) noteLiveRecord(r Record, s Status) {
-	ownInstall := l.isOwnInstall(r)
-	if l.gone() && !ownInstall {
+	if l.gone() && !l.isOwnInstall(r) {
 		// A backup has brought it back, unless a sync is doing so or has.
-		if l.Suspended.Restored.IsZero() && !s.Applying() && !l.Suspended.Uninstalled {
+		if l.Suspended.Restored.IsZero() && !s.Applying() && !l.Suspended.Pruned {
 			l.apply(seenAgain)
 		}
 		if l.gone() {
@@ -359,6 +372,9 @@ func (l *Ledger) noteLiveRecord(r Record, s Status) {
 		l.noteUnguardedEnd(r, s)
 		return
 	}
+	// A sync that has had this record as an upgrade shows that its install was over.
+	syncedAgain := l.State == Foreign && l.used(r)
+	ownInstall := l.isOwnInstall(r) && !syncedAgain
 	if ownInstall {
 		l.noteStart(r, true, true)
 	}
@@ -410,8 +426,12 @@ func (l *Ledger) noteDoubts(s Status) {
 	for _, key := range s.listing.synced {
 		l.Owners[key] = s.Target
 	}
-	l.Doubtful = without(l.Doubtful, s.Target)
-	if l.isOwnInstall(s.Target) && len(s.listing.synced) > 0 && l.Applied.IsZero() {
+	// OutOfSync alone may also mean that the resource is there, and Argo CD has lost track of it.
+	if s.listing.proven {
+		l.Doubtful = without(l.Doubtful, s.Target)
+	}
+	reached := len(s.listing.synced) > 0 || s.listing.occupied
+	if l.isOwnInstall(s.Target) && reached && l.Applied.IsZero() && l.Suspended == nil {
 		l.apply(resourcesApplied)
 	}
 }

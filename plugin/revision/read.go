@@ -13,7 +13,7 @@ func StatusOf(r argo.Report) Status {
 		UID: r.UID, Created: r.Created, Generation: r.Generation,
 		Automated: r.Automated, NoHistory: r.NoHistory, Native: r.Native, Shared: r.Shared,
 		Deletion: deletionOf(r), deletedAt: r.Deleted,
-		Comparison: comparisonOf(r), ComparedAt: r.Comparison.At,
+		Comparison: comparisonOf(r), ComparedAt: r.Comparison.At, requested: r.Requested != nil,
 	}
 	if r.Operation != nil && r.Operation.Started.Before(r.Created) {
 		r.Operation = nil // it came with the Application from a backup
@@ -31,7 +31,6 @@ func StatusOf(r argo.Report) Status {
 	}
 	if request := r.Requested; request != nil && !request.DryRun {
 		s.Busy, s.RollingBack = true, isRollback(*request)
-		s.queued = r.Operation == nil || r.Operation.Over()
 		if !slices.ContainsFunc(request.Commits, isNoHash) {
 			s.Commits = request.Commits
 		}

@@ -17,7 +17,7 @@ func readSync(r argo.Report, target Record) *Sync {
 	s := &Sync{
 		Started: op.Started, Finished: op.Finished, Succeeded: op.Phase == "Succeeded",
 		Whole: !op.Selective, Hooks: !op.Selective && !op.ApplyOnly, Rollback: isRollback(op.Request),
-		awaitsRetry: op.AwaitsRetry(), retries: op.Retries,
+		commits: op.Commits, awaitsRetry: op.AwaitsRetry(), retries: op.Retries,
 	}
 	s.Running = !op.Over() && !s.awaitsRetry
 	m := markers{release: r.Release, latches: map[protocol.Latch]latchResults{}}

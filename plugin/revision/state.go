@@ -53,6 +53,8 @@ const (
 	seenOccupied fact = "seen-occupied"
 	// The latch is used, and no sync that the ledger knows of can have used it.
 	latchFound fact = "latch-found"
+	// The same, and nothing else of the release can be seen.
+	latchAlone fact = "latch-alone"
 	// Argo CD last deployed the chart without the plugin.
 	syncedNatively fact = "synced-natively"
 	// An Application that is gone left the release, and its values may not be passed on.
@@ -102,7 +104,8 @@ var transitions = []transition{
 	{in(New, Installing, Foreign), seenDeployed, Installed, nil, "a revision of the release is running"},
 
 	{in(New), seenOccupied, Foreign, nil, "resources of the chart are in the namespace, and the plugin did not put them there"},
-	{in(New, Installing), latchFound, Foreign, (*Ledger).forgetContents, "the latch in the namespace shows that the release has been installed before"},
+	{in(New, Installing, Lost, Deleted), latchFound, Foreign, (*Ledger).forgetContents, "the latch in the namespace shows that the release has been installed before"},
+	{in(New, Installing, Lost, Deleted), latchAlone, Foreign, nil, "the latch in the namespace has been used, by a sync of which nothing else is known"},
 	{States, syncedNatively, Foreign, (*Ledger).forgetContents, "Argo CD last deployed the chart without the plugin"},
 	{in(New), leftByOtherProject, Foreign, nil, "an Application of another project left the release running"},
 

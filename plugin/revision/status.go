@@ -48,8 +48,8 @@ type Status struct {
 	listing   listing
 	// lastSuccess is the newest entry of the history.
 	lastSuccess success
-	// queued is set while a sync is requested and has not begun.
-	queued bool
+	// requested is Busy for any operation, be it a dry run.
+	requested bool
 	// operationStarted is when the last operation began, be it a dry run.
 	operationStarted time.Time
 }
@@ -145,6 +145,7 @@ type Sync struct {
 
 	// madeHooks are those of AppliedHooks that did not fail.
 	madeHooks []manifest.Key
+	commits []string
 	// rejected are the resources that the API server did not take.
 	rejected []manifest.Key
 	// attempt is zero until the sync has shown one. A sync with no hooks never does.

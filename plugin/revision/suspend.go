@@ -15,10 +15,15 @@ type Suspended struct {
 	Latch protocol.Latch `json:"latch,omitzero"`
 	// Highest is the last number that had been used.
 	Highest int `json:"highest,omitempty"`
-	// Restored is the record whose resources a stale sync has put back since.
+	// Restored is the record whose resources a stale sync has put back since, and Tried that of the last such sync to begin.
 	Restored Record `json:"restored,omitzero"`
+	Tried    Record `json:"tried,omitzero"`
 	// Uninstalled is set if kept resources and the leftovers of hooks are likely to be there still.
 	Uninstalled bool `json:"uninstalled,omitempty"`
+	// MayBeReplaced is set if an install could have run since, with no trace left of it.
+	MayBeReplaced bool `json:"mayBeReplaced,omitempty"`
+	// Pruned is set if a sync was seen to remove the release, so that a record which is still listed proves nothing.
+	Pruned bool `json:"pruned,omitempty"`
 }
 
 // gone reports whether the release is taken to be gone from its destination.
@@ -27,6 +32,8 @@ func (l Ledger) gone() bool { return l.State == Lost || l.State == Deleted }
 func (l *Ledger) suspend() {
 	if !l.gone() {
 		l.Suspended = &Suspended{Standing: l.Standing, Latch: l.Latch, Highest: l.highest()}
+		// An Application that was made again may have been deleted with its resources, unseen.
+		l.Suspended.Uninstalled = l.HistoryGap
 	}
 	// The first latch is the one that the release must have left, if it is there after all.
 	l.Latch.Count = 0
@@ -37,8 +44,17 @@ func (l *Ledger) suspend() {
 func (l *Ledger) suspendBehindLatch() {
 	next := l.Latch.Count + 1
 	l.suspend()
-	l.Suspended.Uninstalled = true
+	l.Suspended.Uninstalled, l.Suspended.Pruned = true, true
 	l.Latch.Count = next
+}
+
+// noteHistoryGap accounts for syncs of which the Application may show nothing.
+func (l *Ledger) noteHistoryGap() {
+	l.SeenFree, l.HistoryGap = false, true
+	if l.gone() && l.installWasOffered() {
+		was := *l.Suspended
+		was.MayBeReplaced, l.Suspended = true, &was
+	}
 }
 
 // resume undoes a suspension. A release with none was running before the ledger began.
@@ -69,10 +85,20 @@ func (l *Ledger) startOver() {
 	fresh := Contents{Owners: map[manifest.Key]Record{}}
 	if was := l.Suspended; was != nil {
 		fresh.Applied, fresh.ResourcesOnly = was.Restored, !was.Restored.IsZero()
+		if !was.Tried.IsZero() {
+			fresh.try(was.Tried)
+		}
+		old := l.Contents
+		old.Remains, old.Predecessor = nil, nil
+		// An install that failed before its resources has changed nothing of what the release before it left.
+		if old.Applied.IsZero() {
+			old.Remains, old.Predecessor = l.Remains, l.Predecessor
+		}
 		if was.Uninstalled || l.State == Deleted {
-			remains := l.Contents
-			remains.Remains = nil
-			fresh.Remains = &remains
+			fresh.Remains = &old
+		}
+		if l.State == Lost {
+			fresh.Predecessor = &old
 		}
 	}
 	if l.State == Deleted {
