@@ -98,6 +98,7 @@ func (w *world) runJob(name string) bool {
 	if installOnly && w.installed && !w.reinstallAsked {
 		w.breaks("the install's Job %s ran again", name)
 	}
+	w.ran = append(w.ran, name)
 	pre := name == "setup" || name == "migrate"
 	fails := map[bool]fault{true: preHookFails, false: postHookFails}[pre] == w.op.commit.fault
 	if name == "admin" && !fails {
@@ -190,7 +191,7 @@ type sequence struct {
 
 // play returns the promise that the sequence breaks, or "".
 func (s *sequence) play() string {
-	w := newWorld(s.seed)
+	w := randomWorld(s.seed)
 	w.plugin.noLatch, w.trace = s.noLatch, s.trace
 	w.logf("Argo CD %s, %+v, prune %t, no history %t, running %t", w.argo, w.plugin.chart, w.prune, w.noHistory, w.installed)
 	if w.unlatched {

@@ -64,6 +64,8 @@ type world struct {
 	retrying bool
 	cache    map[version][]task
 	refusal  error
+	// ran are the Jobs that have started.
+	ran []string
 
 	watching bool
 	events   []event
@@ -101,12 +103,21 @@ func describeTasks(tasks []task, err error) string {
 
 func (w *world) chance(percent int) bool { return w.rng.IntN(100) < percent }
 
-func newWorld(seed uint64) *world {
+// blankWorld has one commit, and an Application that Argo CD has not looked at.
+func blankWorld(seed uint64) *world {
 	source := rand.NewPCG(seed, 0)
 	w := &world{
 		source: source, rng: rand.New(source), now: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC),
 		live: map[manifest.Key]object{}, cache: map[version][]task{}, tracking: 1, watching: true,
+		plugin: &modelPlugin{},
 	}
+	w.commit(sound)
+	w.create()
+	return w
+}
+
+func randomWorld(seed uint64) *world {
+	w := blankWorld(seed)
 	w.argo = []argoVersion{argo212, argo31, argo34}[w.rng.IntN(3)]
 	w.prune, w.noHistory, w.retryLimit = w.chance(80), w.chance(10), w.rng.IntN(3)
 	w.refreshOnRetry = w.argo == argo34 && w.chance(30)
@@ -117,8 +128,7 @@ func newWorld(seed uint64) *world {
 	if w.chance(20) {
 		w.head.parameters = parameters{rerun: "long ago", reinstall: "long ago"}
 	}
-	w.commit(sound)
-	w.create()
+	w.app.NoHistory = w.noHistory
 	if w.chance(15) {
 		w.runElsewhere(!w.noHistory && w.chance(50))
 	}
@@ -172,7 +182,7 @@ var actions = []action{
 	{"cache expires", 6, 6, func(w *world) { clear(w.cache) }},
 	{"controller crashes", 0, 3, (*world).crash},
 	{"terminate", 0, 2, (*world).terminateIfBegun},
-	{"watch stops", 4, 2, func(w *world) { w.watching, w.events = false, nil }},
+	{"watch stops", 4, 2, (*world).stopWatch},
 	{"watch starts", 4, 2, (*world).startWatch},
 	{"namespace is lost", 2, 0, (*world).loseNamespace},
 	{"namespace is restored", 2, 0, (*world).restoreNamespace},
@@ -181,7 +191,7 @@ var actions = []action{
 	{"store is restored", 1, 0, (*world).restoreStoreFromBackup},
 	{"Application is restored", 1, 0, (*world).restoreApplication},
 	{"Application is made again", 2, 0, (*world).remake},
-	{"Application is renamed", 2, 0, func(w *world) { w.tracking++; clear(w.cache); w.remake() }},
+	{"Application is renamed", 2, 0, (*world).rename},
 	{"Application is deleted and made again", 2, 0, func(w *world) { w.delete(true) }},
 	{"Application is deleted while its cluster is unregistered", 1, 0, func(w *world) { w.delete(false) }},
 	{"tracking method changes", 1, 0, (*world).changeTracking},
@@ -240,6 +250,8 @@ func (w *world) watch() {
 	}
 	w.events = nil
 }
+
+func (w *world) stopWatch() { w.watching, w.events = false, nil }
 
 func (w *world) startWatch() {
 	if !w.watching {
@@ -355,6 +367,13 @@ func (w *world) changeTracking() {
 		w.tracking++
 		clear(w.cache)
 	}
+}
+
+// rename also changes the keys of Argo CD's cache.
+func (w *world) rename() {
+	w.tracking++
+	clear(w.cache)
+	w.remake()
 }
 
 func (w *world) remake() {

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"slices"
 
 	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/application"
@@ -25,21 +26,23 @@ func takeOver(ctx context.Context, s store.Store, w mover, id store.Release, pro
 	if err != nil {
 		return err
 	}
+	// One that seems to hold nothing may have deployed its last render unseen, so it counts too, but last.
+	slices.SortStableFunc(rivals, func(a, b *store.State) int { return len(b.Ledger.Uses) - len(a.Ledger.Uses) })
 	for _, rival := range rivals {
 		app, err := application.Get(ctx, s.Client, rival.Release.App)
 		if err != nil {
 			return err
 		}
 		stillHasIt := app != nil && s.ReleaseOf(app, id.Name) == rival.Release && len(app.SourcesOf(id.Name)) > 0
-		state := rival.Ledger.Current().State
+		state, deployed := rival.Ledger.Current().State, !rival.Ledger.HoldsNothing()
 		switch {
-		case rival.Ledger.HoldsNothing():
+		case stillHasIt && !deployed:
 		case stillHasIt:
 			return protocol.ErrOwned.With("%s deploys the release %s to this namespace. To rename it, delete it without its resources "+
 				"(argocd app delete --cascade=false), and this one carries on. For a second release, set another release-name or release-id", rival.Release.App, id.Name)
 		case rival.Project == project:
 			return w.Move(ctx, rival, id)
-		case state != revision.Deleted && state != revision.Lost:
+		case deployed && state != revision.Deleted && state != revision.Lost:
 			_, err := w.Update(ctx, id, true, func(state *store.State) { state.Ledger = state.Ledger.LeftRunning() })
 			return err
 		}

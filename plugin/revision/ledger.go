@@ -166,9 +166,11 @@ func (l Ledger) offerFor(commits []string) Record {
 }
 
 // TakenOver returns the ledger for another Application, or for one that was
-// restored to an earlier state. Any status then counts as newer than those it has seen.
+// restored to an earlier state. Any status then counts as newer than those it has
+// seen, and the values of reinstall and rerun that it meets first as no request.
 func (l Ledger) TakenOver() Ledger {
-	l.Created, l.Generation = time.Time{}, 0
+	l = l.open()
+	l.Created, l.Generation, l.Asked = time.Time{}, 0, false
 	return l
 }
 

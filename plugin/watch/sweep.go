@@ -3,10 +3,14 @@ package watch
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"argocd-helm-lifecycle/internal/hook"
+	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/revision"
+	"argocd-helm-lifecycle/plugin/store"
 )
 
 const (
@@ -33,12 +37,33 @@ func (w *Watcher) dropDeleted(ctx context.Context, now time.Time) error {
 		if !deleted || now.Sub(state.Ledger.Deleted()) < keptAfterDeletion {
 			continue
 		}
-		app, err := application.Get(ctx, w.store.Client, state.Release.App)
-		if app == nil && err == nil {
-			w.log.Info("dropping a deleted release", "application", state.Release.App, "release", state.Release.Name)
-			err = w.store.Drop(ctx, state.Release)
-		}
-		faults = append(faults, err)
+		faults = append(faults, w.drop(ctx, state))
 	}
 	return errors.Join(faults...)
+}
+
+// drop spares a release whose Application is back, and one that has left a kept
+// Secret: the next install must find that, as a kept claim may depend on it.
+func (w *Watcher) drop(ctx context.Context, state *store.State) error {
+	app, err := application.Get(ctx, w.store.Client, state.Release.App)
+	if app != nil || err != nil {
+		return err
+	}
+	entry, err := w.store.Entry(ctx, state.Release, state.Ledger.Applied)
+	if err != nil || leavesSecret(entry) {
+		return err
+	}
+	w.log.Info("dropping a deleted release", "application", state.Release.App, "release", state.Release.Name)
+	return w.store.Drop(ctx, state.Release)
+}
+
+func leavesSecret(entry *store.Entry) bool {
+	if entry == nil {
+		return false
+	}
+	objects, _ := manifest.Flatten(entry.Objects) // it was flattened before it was stored
+	for _, carried := range entry.Carried {
+		objects = append(objects, carried.Object)
+	}
+	return slices.ContainsFunc(objects, func(o manifest.Object) bool { return o.Is("", "Secret") && hook.Kept(o) })
 }
