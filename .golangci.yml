@@ -30,6 +30,37 @@ linters:
   settings:
     depguard:
       rules:
+        # Imports point down: cmd, internal/command, plugin, its subpackages, translate, the rest of internal.
+        leaves:
+          files: ["**/internal/**", "!**/internal/command/**", "!$test"]
+          deny:
+            - {pkg: argocd-helm-lifecycle/internal/command, desc: &up "imports point down the tree in docs/development.md"}
+            - {pkg: argocd-helm-lifecycle/plugin, desc: *up}
+            - {pkg: argocd-helm-lifecycle/translate, desc: *up}
+        translate:
+          files: ["**/translate/**", "!$test"]
+          deny:
+            - {pkg: argocd-helm-lifecycle/internal/command, desc: *up}
+            - {pkg: argocd-helm-lifecycle/plugin, desc: *up}
+        plugin:
+          files: ["**/plugin/**", "!$test"]
+          deny:
+            - {pkg: argocd-helm-lifecycle/internal/command, desc: *up}
+            - {pkg: argocd-helm-lifecycle/plugin$, desc: *up}
+        pure:
+          files: ["**/plugin/revision/**", "!$test"]
+          deny:
+            - {pkg: argocd-helm-lifecycle/plugin, desc: &pure "package revision decides, and reads nothing"}
+            - {pkg: argocd-helm-lifecycle/internal/kube, desc: *pure}
+        renderer:
+          files: ["!**/internal/helm/helm3/**", "!**/internal/helm/helm4/**", "!$test"]
+          deny:
+            - {pkg: helm.sh/helm/v3/pkg/engine, desc: &engine "render through the interface in internal/helm"}
+            - {pkg: helm.sh/helm/v4/pkg/engine, desc: *engine}
+        helm:
+          files: ["!**/internal/helm/**", "!**/internal/remote/**", "!$test", "!**/test/**"]
+          deny:
+            - {pkg: helm.sh/, desc: "Helm's types stay behind internal/helm and internal/remote"}
         start-up-time:
           files: ["!$test", "!**/test/**"]
           deny:

@@ -99,7 +99,7 @@ func orphaned(t *testing.T) (*application, snapshot) {
 	return app, app.snapshot()
 }
 
-// remake waits for the first comparison, whose error only a later refresh clears.
+// remake waits for the first comparison.
 func (a *application) remake() {
 	a.t.Helper()
 	a.save()
