@@ -9,6 +9,7 @@
 //	entry.go        takes that revision from the store, and checks it if it is not synced yet
 //	render.go       renders it if it is new, with package lookup answering the templates
 //	refusals.go     stops whatever could replace a value that the store does not hold
+//	helmrecord.go   says what the sync does to Helm's own record, under helm-record
 //	translation.go  has package translate rewrite the hooks for this sync
 //
 // forecast.go takes the same steps for the command diff, with every write kept in memory.

@@ -101,7 +101,7 @@ func (rel *release) reproduce(record revision.Record) (*store.Entry, error) {
 	}
 	objects, err := manifest.Flatten(first.Objects)
 	return &store.Entry{
-		Chart: c.Label(), Objects: append([]manifest.Object{}, first.Objects...), Notes: first.Notes,
+		Chart: c.Label(), Objects: append([]manifest.Object{}, first.Objects...), Notes: first.Notes, Helm: first.About,
 		AtRisk: slices.ContainsFunc(objects, hook.HarmfulToRepeat), Partial: record.Number > 1,
 	}, err
 }

@@ -133,7 +133,8 @@ func (rel *release) ask(state *store.State, helmRevision func() (int, error), ou
 		return revision.Decision{}, err
 	}
 	q := revision.Question{Inputs: offline.Inputs(r, rel.followAPIs(state, digest)), Commit: r.Commit, Adopted: r.AdoptRevision, RollbackOnRevert: r.RollbackOnRevert}
-	if state.Ledger.HoldsNothing() || state.Ledger.Current().State == revision.Deleted {
+	// Under helm-record the Helm CLI can upgrade the release at any time.
+	if state.Ledger.HoldsNothing() || state.Ledger.Current().State == revision.Deleted || r.HelmRecord {
 		number, err := helmRevision()
 		if err != nil {
 			return revision.Decision{}, fmt.Errorf("looking for a release of the Helm CLI: %w", err)

@@ -67,6 +67,7 @@ func (rel *release) newEntry(ctx context.Context, d revision.Decision) (*store.E
 	}
 	entry.Earlier, entry.Carried = r.earlier(), r.stored.Carry(r.holdings, r.objects)
 	entry.Partial, entry.Inventory, entry.Regenerated = r.partial(), r.inventory(), r.regenerated()
+	r.noteHelmRecord(entry)
 	return entry, nil
 }
 
@@ -80,7 +81,7 @@ func (r *rendering) restore(ctx context.Context) (*store.Entry, error) {
 		return nil, err
 	}
 	r.objects, err = manifest.Flatten(old.Objects)
-	return &store.Entry{Chart: old.Chart, Lookups: old.Lookups, Objects: old.Objects, Notes: old.Notes, AtRisk: atRisk(old)}, err
+	return &store.Entry{Chart: old.Chart, Lookups: old.Lookups, Objects: old.Objects, Notes: old.Notes, Helm: old.Helm, AtRisk: atRisk(old)}, err
 }
 
 func (r *rendering) render(ctx context.Context) (*store.Entry, error) {
@@ -107,7 +108,7 @@ func (r *rendering) render(ctx context.Context) (*store.Entry, error) {
 	if err := cmp.Or(r.checkLookups(ctx), r.checkRegenerate(), r.noteReads(ctx, result), r.noteAPIs(ctx, result)); err != nil {
 		return nil, err
 	}
-	entry := &store.Entry{Chart: c.Label(), Lookups: r.resolver.Log(), Objects: result.Objects, Notes: result.Notes}
+	entry := &store.Entry{Chart: c.Label(), Lookups: r.resolver.Log(), Objects: result.Objects, Notes: result.Notes, Helm: result.About}
 	entry.AtRisk = len(r.again) > 0 || slices.ContainsFunc(r.objects, hook.HarmfulToRepeat)
 	for _, call := range r.resolver.Calls[:min(len(r.resolver.Calls), maxAnswers)] {
 		entry.Answers = append(entry.Answers, call.Answer)

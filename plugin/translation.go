@@ -20,6 +20,7 @@ func (rel *release) storedOptions(entry *store.Entry, event string) translate.Op
 	options.Replaces = rel.replaces
 	// Delete hooks are those of the last revision, which is taken to have made its other hooks.
 	options.Made = event == translate.Delete
+	options.HelmRecord.Uninstall = entry.Helm != nil || entry.EndsHelmRecord
 	return options
 }
 
@@ -35,6 +36,11 @@ func (rel *release) translate(ctx context.Context, d revision.Decision, entry *s
 		}
 		options.Baseline = baseline
 	}
+	record, err := rel.helmRecord(d, entry)
+	if err != nil {
+		return nil, err
+	}
+	options.HelmRecord = record
 	return translate.Build(entry.Objects, options)
 }
 

@@ -45,7 +45,8 @@ type Options struct {
 	// The remaining fields come from the release's state. The caller must keep them
 	// the same for the length of one Argo CD operation, which renders at every wave.
 
-	Latch Latch
+	Latch      Latch
+	HelmRecord HelmRecord
 	// Made is set for a repeated sync: a full sync of this revision has
 	// succeeded, so what the hooks of its own event leave behind is there.
 	Made bool

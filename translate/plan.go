@@ -145,6 +145,7 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		p.moveClaimsToUsers,
 		// Argo CD's options, and the objects that the plugin adds.
 		p.protect,
+		p.addHelmRecord,
 		p.helpApply,
 		p.grantRightsFirst,
 		p.addRecord,

@@ -13,6 +13,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/plugin/application"
+	"argocd-helm-lifecycle/plugin/lookup"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
 )
@@ -159,6 +160,11 @@ func (a Adoption) checkNeeded(ctx context.Context, state *store.State, status re
 	wasRefused := len(state.Asked) > 0
 	if a.Force || status.Native || wasRefused || !holdsRevision {
 		return nil
+	}
+	// Under helm-record, the Helm CLI may have upgraded the release since.
+	_, helmRevision, err := lookup.HelmRelease(ctx, a.Destination, cmp.Or(state.Release.Namespace, "default"), state.Release.Name)
+	if helmRevision > applied.Number || err != nil {
+		return err
 	}
 	for _, record := range state.Ledger.InUse() {
 		entry, err := a.Store.Entry(ctx, state.Release, record)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"argocd-helm-lifecycle/internal/helm"
+	"argocd-helm-lifecycle/internal/helmrecord"
 	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
 )
@@ -47,6 +48,8 @@ type Result struct {
 	APIs map[string]bool
 	// Files are the reads of .Files that Digest does not cover.
 	Files helm.Reads
+	// About is set under helm-record.
+	About *helmrecord.About
 }
 
 // Render returns the objects of `helm template --include-crds`. It is Run for a caller who needs nothing else.
@@ -59,6 +62,9 @@ func (c *Chart) Render(release Release) ([]manifest.Object, error) {
 func (c *Chart) Run(release Release) (Result, error) {
 	result, reads, err := c.render(release)
 	result.Files = c.outsideDigest(reads)
+	if err == nil {
+		result.About, err = c.about()
+	}
 	return result, err
 }
 

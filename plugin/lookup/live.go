@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"argocd-helm-lifecycle/internal/helmrecord"
 	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/application"
@@ -142,17 +142,18 @@ func (l *Live) HelmRevision(ctx context.Context, namespace, release string) (int
 }
 
 // HelmRelease finds the Secret in which the Helm CLI keeps a release's last
-// revision, by the labels of driver.newSecretsObject in Helm 3.22.
+// revision, by the labels of driver.newSecretsObject in Helm 3.22. It finds none
+// if that was uninstalled, or is the plugin's own record.
 func HelmRelease(ctx context.Context, client *kube.Client, namespace, release string) (secret string, number int, _ error) {
-	items, err := client.ListMetadata(ctx, kube.Ref{Resource: kube.Secrets, Namespace: namespace}, "owner=helm,name="+release)
-	uninstalled := false
+	items, err := client.ListMetadata(ctx, kube.Ref{Resource: kube.Secrets, Namespace: namespace}, helmrecord.Selector(release))
+	var last helmrecord.Labels
 	for _, item := range items {
-		if n, _ := strconv.Atoi(item.Labels["version"]); n > number {
-			secret, number, uninstalled = item.Name, n, item.Labels["status"] == "uninstalled"
+		if labels := helmrecord.Labels(item.Labels); labels.Number() > last.Number() {
+			secret, last = item.Name, labels
 		}
 	}
-	if uninstalled {
+	if last["status"] == "uninstalled" || last.Own() {
 		return "", 0, err
 	}
-	return secret, number, err
+	return secret, last.Number(), err
 }

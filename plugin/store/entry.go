@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"argocd-helm-lifecycle/internal/helm"
+	"argocd-helm-lifecycle/internal/helmrecord"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/revision"
 )
@@ -29,6 +30,9 @@ type Entry struct {
 	Rules int `json:"rules,omitempty"`
 	// Notes is the chart's NOTES.txt, which may hold a password.
 	Notes string `json:"notes,omitempty"`
+	// Helm is set under helm-record. EndsHelmRecord is set if the revision before had it, and this one has not.
+	Helm           *helmrecord.About `json:"helm,omitempty"`
+	EndsHelmRecord bool              `json:"endsHelmRecord,omitempty"`
 	// Earlier has the identity of each object that the release had by then.
 	Earlier []manifest.Object `json:"earlier,omitempty"`
 	// ForeignCRDs name the CRDs of crds/ that were there before the install, and that Objects so leaves out.

@@ -1,0 +1,163 @@
+package translate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
+)
+
+// Helm's record is written by a Job that runs package recorder, and Argo CD
+// never sees it. It cannot be a hook or a resource: `helm test` rewrites it and
+// drops its annotations, after which Argo CD would want to prune it.
+
+// HelmRecord says what becomes of Helm's record of the release. The zero value leaves it alone.
+type HelmRecord struct {
+	// Draft is the record that a successful sync leaves.
+	Draft []byte
+	// Remove has a successful sync delete the records.
+	Remove bool
+	// Uninstall has the Application's deletion delete them.
+	Uninstall bool
+}
+
+// RecorderName returns that of the Job which a sync runs, and of its account, rights and Secret.
+func RecorderName(release string) string {
+	return suffixed(strings.ReplaceAll(release, ".", "-"), "-helm-record")
+}
+
+func (p *Plan) addHelmRecord() error {
+	wanted := p.Options.HelmRecord
+	if p.Options.Image == "" {
+		if wanted.Draft != nil {
+			return errors.New("helm-record takes a Job that writes the record: " +
+				"set HELM_LIFECYCLE_IMAGE on the sidecar to the plugin's image, or set the parameter helm-record to false")
+		}
+		return nil
+	}
+	var err error
+	switch {
+	case wanted.Draft != nil:
+		err = p.addRecorder(protocol.WriteRecord)
+	case wanted.Remove:
+		err = p.addRecorder(protocol.RemoveRecords)
+	}
+	// The records go with their namespace, and no delete hook could be made in it then.
+	deletesHome := slices.ContainsFunc(p.withRole(Resource), func(i *Item) bool {
+		return i.Object.Is("", "Namespace") && i.Name == p.Options.Namespace && !i.Permanent
+	})
+	if err != nil || !wanted.Uninstall || deletesHome {
+		return err
+	}
+	return p.addUninstaller()
+}
+
+// addRecorder adds the Job as the last hook if the sync waits for the resources' health in any case.
+//
+// If it does not, any hook beside or after the resources would make it. So the
+// Job runs before them, and only starts a copy of itself that outlives the sync.
+// Argo CD deletes the first Job on success, which is the copy's signal, and the
+// Role on failure, which takes the copy with it.
+func (p *Plan) addRecorder(task protocol.RecorderTask) error {
+	// Under Replace=true the rights must outlast a failure: see grantRightsFirst.
+	last := p.endsWithHook() || p.Options.Wait || p.Options.Replaces
+	timing, stage, at := protocol.RecordNow, Post, Position{PostSyncPhase, p.after(PostSyncPhase)}
+	rights, carrier := Cleanup{OnSuccess: true}, Cleanup{BeforeCreation: true, OnSuccess: true, OnFailure: true}
+	if !last {
+		_, wave, _ := p.waves(PreSyncPhase)
+		timing, stage, at = protocol.RecordLater, Pre, Position{PreSyncPhase, wave}
+		rights = Cleanup{BeforeCreation: true, OnFailure: true}
+		carrier = rights
+	}
+	name := RecorderName(p.Options.Release)
+	secret, err := manifest.FromTyped(corev1.Secret{
+		TypeMeta: typeMeta("v1", "Secret"), ObjectMeta: ownMeta(p.Options.Namespace, name),
+		Data: map[string][]byte{protocol.RevisionKey: []byte(p.Options.Record), protocol.DraftKey: append([]byte{}, p.Options.HelmRecord.Draft...)},
+	})
+	if err != nil {
+		return err
+	}
+	p.addRecorderItem(secret, stage, at, carrier)
+	return p.addRecorderJob(name, task, timing, stage, at, rights)
+}
+
+func (p *Plan) addUninstaller() error {
+	name := suffixed(strings.ReplaceAll(p.Options.Release, ".", "-"), "-helm-uninstall")
+	at, rights := Position{PostDeletePhase, 0}, Cleanup{OnSuccess: true, OnFailure: true}
+	return p.addRecorderJob(name, protocol.UninstallRecords, protocol.RecordNow, PostDelete, at, rights)
+}
+
+// endsWithHook reports whether a sync's last wave has a hook, for which Argo CD waits until all before it is healthy.
+func (p *Plan) endsWithHook() bool {
+	_, last := p.resourceWaves()
+	return slices.ContainsFunc(p.Items, func(i *Item) bool {
+		withResources := i.Phases != nil && i.In(SyncPhase) && i.Wave >= last
+		return withResources || i.In(PostSyncPhase)
+	})
+}
+
+func (p *Plan) addRecorderJob(name string, task protocol.RecorderTask, timing protocol.RecorderTiming, stage Stage, at Position, rights Cleanup) error {
+	o := p.Options
+	args := []string{"helm-record", string(task), timing.Flag(), "--namespace=" + o.Namespace, "--self=" + name, "--release=" + o.Release}
+	pod, err := patchPod(sequencePod(name, o.Image, args), o.PodPatch)
+	if err != nil {
+		return fmt.Errorf("HELM_LIFECYCLE_SEQUENCE_POD_PATCH must be a YAML patch of a pod template, with metadata or spec at its top: %w", err)
+	}
+	meta, version := ownMeta(o.Namespace, name), rbacv1.SchemeGroupVersion.String()
+	for _, typed := range []any{
+		corev1.ServiceAccount{TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: meta},
+		rbacv1.Role{TypeMeta: typeMeta(version, "Role"), ObjectMeta: meta, Rules: recorderRules(name, timing)},
+		rbacv1.RoleBinding{
+			TypeMeta: typeMeta(version, "RoleBinding"), ObjectMeta: meta,
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacGroup, Kind: "Role", Name: name},
+			Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: o.Namespace, Name: name}},
+		},
+		batchv1.Job{
+			TypeMeta: typeMeta("batch/v1", "Job"), ObjectMeta: meta,
+			Spec: batchv1.JobSpec{BackoffLimit: new(int32(restarts)), ActiveDeadlineSeconds: new(int64(startAllowance.Seconds())), Template: pod},
+		},
+	} {
+		object, err := manifest.FromTyped(typed)
+		if err != nil {
+			return err
+		}
+		cleanup := rights
+		if object.Kind == "Job" {
+			cleanup = Cleanup{BeforeCreation: true, OnSuccess: true} // a failed one stays for its log
+		}
+		p.addRecorderItem(object, stage, at, cleanup)
+	}
+	return nil
+}
+
+func (p *Plan) addRecorderItem(o manifest.Object, stage Stage, at Position, cleanup Cleanup) {
+	p.Items = append(p.Items, &Item{
+		Object: o, Name: o.Name, Role: Added, Stage: stage, Phases: []Phase{at.Phase}, Wave: at.Wave, Cleanup: cleanup,
+		Notes: []string{"keeps Helm's record"},
+	})
+}
+
+// recorderRules cover all the namespace's Secrets, as the Helm CLI needs too: records are found by label, which RBAC cannot express.
+func recorderRules(name string, timing protocol.RecorderTiming) []rbacv1.PolicyRule {
+	core, own := []string{""}, []string{name}
+	rules := []rbacv1.PolicyRule{
+		{APIGroups: core, Resources: []string{"secrets"}, Verbs: []string{"get", "list", "create", "update", "delete"}},
+		{APIGroups: core, Resources: []string{"configmaps"}, Verbs: []string{"list"}},
+	}
+	if timing == protocol.RecordNow {
+		return rules
+	}
+	return append(rules,
+		rbacv1.PolicyRule{APIGroups: []string{"batch"}, Resources: []string{"jobs"}, Verbs: []string{"create"}},
+		rbacv1.PolicyRule{APIGroups: []string{"batch"}, Resources: []string{"jobs"}, ResourceNames: own, Verbs: []string{"get"}},
+		rbacv1.PolicyRule{APIGroups: core, Resources: []string{"serviceaccounts"}, ResourceNames: own, Verbs: []string{"patch", "delete"}},
+		rbacv1.PolicyRule{APIGroups: []string{rbacGroup}, Resources: []string{"roles", "rolebindings"}, ResourceNames: own, Verbs: []string{"get", "patch", "delete"}},
+	)
+}

@@ -1,0 +1,151 @@
+package recorder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"argocd-helm-lifecycle/internal/kube"
+	"argocd-helm-lifecycle/internal/protocol"
+)
+
+const (
+	// maxSync is how long the copy waits. Nothing tells it of a sync that was terminated.
+	maxSync = 6 * time.Hour
+
+	// Most syncs end soon after the copy starts, so it looks often at first.
+	firstPoll   = 100 * time.Millisecond
+	slowestPoll = 2 * time.Second
+)
+
+var (
+	jobs            = batchv1.SchemeGroupVersion.WithResource("jobs")
+	roles           = rbacv1.SchemeGroupVersion.WithResource("roles")
+	roleBindings    = rbacv1.SchemeGroupVersion.WithResource("rolebindings")
+	serviceAccounts = corev1.SchemeGroupVersion.WithResource("serviceaccounts")
+)
+
+func (r Recorder) own(resource schema.GroupVersionResource) kube.Ref {
+	return kube.Ref{Resource: resource, Namespace: r.Namespace, Name: r.Self}
+}
+
+// ownedByRole has Kubernetes delete an object with the Job's Role.
+func (r Recorder) ownedByRole(ctx context.Context) ([]metav1.OwnerReference, error) {
+	var role rbacv1.Role
+	if err := r.Client.Get(ctx, r.own(roles), &role); err != nil {
+		return nil, fmt.Errorf("reading the Role %s: %w", r.Self, err)
+	}
+	return []metav1.OwnerReference{{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role", Name: r.Self, UID: role.UID}}, nil
+}
+
+// startCopy makes a Job like its own, which is no hook and waits for the sync's end.
+func (r Recorder) startCopy(ctx context.Context) error {
+	owners, err := r.ownedByRole(ctx)
+	if err != nil {
+		return err
+	}
+	var self batchv1.Job
+	if err := r.Client.Get(ctx, r.own(jobs), &self); err != nil {
+		return fmt.Errorf("reading the Job %s: %w", r.Self, err)
+	}
+	pod := self.Spec.Template
+	// The API server has added these to tie the pods to the first Job.
+	maps.DeleteFunc(pod.Labels, func(key, _ string) bool {
+		return strings.HasSuffix(key, "controller-uid") || strings.HasSuffix(key, "job-name")
+	})
+	for _, container := range pod.Spec.Containers {
+		if i := slices.Index(container.Args, protocol.RecordLater.Flag()); i >= 0 {
+			container.Args[i] = protocol.RecordOnSuccess.Flag()
+		}
+	}
+	made := batchv1.Job{
+		TypeMeta: self.TypeMeta,
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "helm-record-" + protocol.Hash(10, string(self.UID)), OwnerReferences: owners,
+			Labels: map[string]string{managedBy: "helm-lifecycle"},
+		},
+		Spec: batchv1.JobSpec{BackoffLimit: self.Spec.BackoffLimit, ActiveDeadlineSeconds: new(int64(maxSync.Seconds())), Template: pod},
+	}
+	err = r.Client.Create(ctx, kube.Ref{Resource: jobs, Namespace: r.Namespace}, made, nil)
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("starting the Job %s: %w", made.Name, err)
+	}
+	r.Log.Info("started the Job that waits for the sync to succeed", "job", made.Name)
+	return nil
+}
+
+// onSuccess waits until Argo CD deletes the first Job, does the task, and clears away what the sync made for it.
+func (r Recorder) onSuccess(ctx context.Context, do func(context.Context) error) error {
+	owners, err := r.ownedByRole(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.awaitSuccess(ctx); err != nil {
+		return err
+	}
+	work, err := r.read(ctx, r.Self)
+	if apierrors.IsNotFound(err) {
+		return r.clearAway(ctx, owners) // an earlier pod has done the task
+	}
+	if err != nil {
+		return err
+	}
+	live, err := r.liveRevisions(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(live, string(work.Data[protocol.RevisionKey])) {
+		r.Log.Info("recording nothing: the first Job was deleted before the revision was applied")
+		return nil
+	}
+	if err := do(ctx); err != nil {
+		return err
+	}
+	return r.clearAway(ctx, owners)
+}
+
+func (r Recorder) awaitSuccess(ctx context.Context) error {
+	for start := time.Now(); ; {
+		var first metav1.PartialObjectMetadata
+		err := r.Client.Get(ctx, r.own(jobs), &first)
+		switch {
+		case apierrors.IsNotFound(err) || first.DeletionTimestamp != nil:
+			return nil
+		case err != nil:
+			r.Log.Warn("cannot read the first Job; trying again", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(firstPoll+time.Since(start)/100, slowestPoll)):
+		}
+	}
+}
+
+// clearAway ends with one deletion that takes all the rest, since the first of several would take its right to the others.
+func (r Recorder) clearAway(ctx context.Context, owners []metav1.OwnerReference) error {
+	err := r.delete(ctx, []metav1.PartialObjectMetadata{{ObjectMeta: metav1.ObjectMeta{Name: r.Self}}})
+	owned := map[string]any{"metadata": map[string]any{"ownerReferences": owners}}
+	for _, resource := range []schema.GroupVersionResource{serviceAccounts, roleBindings} {
+		if err == nil {
+			err = r.Client.Patch(ctx, r.own(resource), owned)
+		}
+	}
+	if err == nil {
+		err = r.Client.Delete(ctx, r.own(roles), "")
+	}
+	if err != nil {
+		return fmt.Errorf("clearing away the rights of %s: %w", r.Self, err)
+	}
+	return nil
+}
