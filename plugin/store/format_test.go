@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -190,6 +191,31 @@ var splitExample = &Entry{
 		{APIVersion: "v1", Kind: "Pod", Text: "kind: Pod\n"},
 	},
 	Carried: []Carried{{Object: manifest.Object{APIVersion: "v1", Kind: "Secret"}, Body: "data: " + strings.Repeat("b", 2100) + "\n"}},
+}
+
+// TestAllFields opens a state and a small entry that have every field, and holds that none is lost.
+func TestAllFields(t *testing.T) {
+	s, _ := newStore(t)
+	loadFixture(t, s, "testdata/all-fields.txtar")
+	state, err := s.State(t.Context(), shop)
+	must(t, err)
+	entry, err := s.Entry(t.Context(), shop, record(2))
+	must(t, err)
+	stateData, err := pack(state)
+	must(t, err)
+	entryData, _, err := encodeEntry(shop, entry)
+	must(t, err)
+
+	for name, again := range map[string][]byte{shop.stateName(): stateData, shop.entryName(record(2)): entryData} {
+		stored, err := s.get(t.Context(), name)
+		must(t, err)
+		var got, want map[string]any
+		gotBody, gotErr := unpack(again, &got)
+		wantBody, err := unpack(stored.Data[dataKey], &want)
+		must(t, errors.Join(gotErr, err))
+		wantEqual(t, got, want)
+		wantEqual(t, gotBody, wantBody)
+	}
 }
 
 var damaged = map[string]string{
