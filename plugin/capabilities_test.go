@@ -49,6 +49,10 @@ func TestAnAPIThatWasAskedForMakesARevision(t *testing.T) {
 	equal(t, strings.Contains(second.text("monitor"), `rules: "false"`), true)
 	equal(t, second.password(), first.password())
 
+	states, err := s.store().States(t.Context(), "shop")
+	must(t, err)
+	equal(t, states[0].Chart(second.servedRecord().Digest), states[0].Chart(first.servedRecord().Digest))
+
 	for _, flap := range [][]string{nil, {monitorAPI}} {
 		s.serve(flap...)
 		equal(t, s.generate().servedRecord(), second.servedRecord())

@@ -18,7 +18,7 @@ type ChartLabel struct {
 // Chart returns the name and version of the chart that a digest was taken of, or "".
 func (s *State) Chart(digest string) string {
 	for _, c := range s.Charts {
-		if c.Digest == digest {
+		if c.Digest == s.APIs.Base(digest) {
 			return c.Label
 		}
 	}
@@ -34,7 +34,7 @@ func (s *State) NoteChart(digest, label string) {
 	var kept []ChartLabel
 	for i, c := range s.Charts {
 		isRecent := len(s.Charts)-i < maxCharts
-		if isRecent || slices.ContainsFunc(inUse, func(r revision.Record) bool { return r.Digest == c.Digest }) {
+		if isRecent || slices.ContainsFunc(inUse, func(r revision.Record) bool { return s.APIs.Base(r.Digest) == c.Digest }) {
 			kept = append(kept, c)
 		}
 	}
