@@ -8,6 +8,8 @@
 //	capabilities.go makes a new one of an API that has arrived, under follow-capabilities
 //	entry.go        takes that revision from the store, and checks it if it is not synced yet
 //	render.go       renders it if it is new, with package lookup answering the templates
+//	keys.go         gives an install the keys that an earlier try has made
+//	regenerate.go   hides an object from one revision's lookups
 //	refusals.go     stops whatever could replace a value that the store does not hold
 //	helmrecord.go   says what the sync does to Helm's own record, under helm-record
 //	translation.go  has package translate rewrite the hooks for this sync

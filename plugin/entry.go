@@ -60,8 +60,11 @@ func (rel *release) checkAnswers(ctx context.Context, d revision.Decision, entry
 			return err
 		}
 		sum := lookup.Sum(found)
-		mayBeOwnWork := rel.status.Applying() && (sum == "" || r.renders(entry, answer.Query, sum))
-		if sum != answer.Sum && !mayBeOwnWork {
+		if sum == answer.Sum {
+			continue
+		}
+		mayBeOwnWork := sum == "" || r.renders(entry, answer.Query, sum)
+		if !mayBeOwnWork || !rel.status.Applying() {
 			return errOutdated
 		}
 	}

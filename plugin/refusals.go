@@ -72,7 +72,11 @@ func (r *rendering) checkLookups(ctx context.Context) error {
 	for _, q := range r.misses() {
 		key := r.stored.KeyOf(q)
 		couldCost := generates || r.writes(key)
-		switch listed := slices.Contains(r.decision.Live, key) && !hook.Runs(manifest.Object{APIVersion: q.APIVersion, Kind: q.Kind}); {
+		mayBeOwn := q.Namespace != "" || r.writes(key)
+		// The store keeps no Jobs or Pods of hooks, and a chart can take no value from them.
+		isRun := hook.Runs(manifest.Object{APIVersion: q.APIVersion, Kind: q.Kind})
+		listed := slices.Contains(r.decision.Live, key) && !isRun
+		switch {
 		case listed && !r.status.Shared:
 			unseen = append(unseen, lookup.Describe(q))
 		case listed || slices.Contains(r.inventory(), key):
@@ -80,7 +84,7 @@ func (r *rendering) checkLookups(ctx context.Context) error {
 			if couldCost {
 				unseen = append(unseen, lookup.Describe(q))
 			}
-		case generates && (q.Namespace != "" || r.writes(key)):
+		case generates && mayBeOwn:
 			unsure = append(unsure, lookup.Describe(q))
 		}
 	}

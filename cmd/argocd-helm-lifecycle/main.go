@@ -1,4 +1,6 @@
 // Command argocd-helm-lifecycle is an Argo CD plugin under which a Helm chart behaves as it does under Helm.
+//
+// It holds flags and printing, and may import any package of this project.
 package main
 
 import (

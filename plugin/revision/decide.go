@@ -99,7 +99,8 @@ func (l Ledger) Decide(s Status, q Question) (Decision, error) {
 	if d.Event == Install && l.HoldsNothing() && !l.asksForInstall(q.Reinstall) {
 		d.Found = l.Found
 	}
-	d.Overwrite = d.Event == Install && (l.asksForInstall(q.Reinstall) || l.Cause == Cause(reinstallStarted))
+	reinstalls := l.asksForInstall(q.Reinstall) || l.Cause == Cause(reinstallStarted)
+	d.Overwrite = d.Event == Install && reinstalls
 	d.Rerun = q.Rerun != "" && q.Rerun != l.Rerun
 	d.Markers.Latched = l.Latched
 	d.Markers.StrayAttempts, d.Markers.StrayLatches = s.strays(d.Markers.Attempt, d.Markers.Latch)
@@ -117,13 +118,14 @@ func (l Ledger) choose(q Question) Decision {
 		return Decision{Event: Upgrade, Standing: standing, Markers: Markers{Latch: protocol.Latch{Reinstall: q.Reinstall}}}
 	}
 	untouched := l.State == New && len(l.Uses) == 0
+	unknown := untouched || l.Occupied()
 	reinstalling := l.Suspended != nil && !l.gone()
 	switch {
 	case l.asksForInstall(q.Reinstall):
 		return install(protocol.Latch{Reinstall: q.Reinstall}, Standing{New, newReinstall})
 	case reinstalling && q.Reinstall != l.Latch.Reinstall:
 		return upgrade(Standing{l.Suspended.State, reinstallEnded})
-	case q.Adopted > 0 && (untouched || l.Occupied()):
+	case q.Adopted > 0 && unknown:
 		return upgrade(Standing{Foreign, existsAlready})
 	case l.State == Deleted && q.Adopted > max(l.HelmRevision, l.highest()):
 		return upgrade(Standing{Foreign, existsAlready})
@@ -176,10 +178,11 @@ func (l Ledger) pickRecord(d *Decision, s Status, q Question, ofRunningSync bool
 	fitsEvent := d.Event != Install || earlier.Record.Operation == Install
 	isDeployed := earlier == l.latest()
 	rollsBack := s.RollingBack && ofRunningSync
+	mayReturn := isDeployed || rollsBack
 	switch {
 	case !running.IsZero() && ofRunningSync:
 		d.Record, d.Used = running, true
-	case !earlier.Record.IsZero() && fitsEvent && (isDeployed || rollsBack):
+	case !earlier.Record.IsZero() && fitsEvent && mayReturn:
 		d.Record, d.Used = earlier.Record, true
 	case l.behindHistory(s):
 		return protocol.ErrUncompared.With("a sync has succeeded of which the plugin has seen nothing yet; give the Application a hard refresh")

@@ -4,8 +4,8 @@
 // why. What it has done shows only in the Application's status, which lags,
 // forgets, and differs by version. The answer is therefore built in four steps:
 //
-//	read.go      StatusOf reads what a report proves, and no more
-//	observe.go   Ledger.Observe turns that into facts, oldest first
+//	read.go      StatusOf reads what a report proves, with listing.go and results.go
+//	observe*.go  Ledger.Observe turns that into facts, oldest first
 //	state.go     one table says what each fact does in each State
 //	decide.go    Ledger.Decide gives the revision and the hooks, with the reason
 //

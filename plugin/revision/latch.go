@@ -163,10 +163,12 @@ func (l *Ledger) settle(s Status) {
 		usedByOwnSync = l.SeenFree && !s.listing.occupied
 	}
 	cannotHaveSucceeded := historyWouldShow || nothingApplied
+	seenToFail := u.CutOff || attemptIsLeft || s.listing.nothingBesideLatch
+	mustHaveFailed := usedByOwnSync && cannotHaveSucceeded
 
 	l.Unsettled = nil
 	switch {
-	case u.CutOff || attemptIsLeft || s.listing.nothingBesideLatch, usedByOwnSync && cannotHaveSucceeded:
+	case seenToFail || mustHaveFailed:
 		if len(l.Uses) == 1 {
 			l.noteLeftovers(l.Uses[0].Record, s.LiveHooks)
 		}
