@@ -8,10 +8,15 @@
 // that wait for them. Several post Jobs in that wave are created held, and a
 // Job that runs package sequence releases them in turn.
 //
+// They also differ in what they delete. Argo CD has no policy that leaves a hook
+// alone, so one that Helm would keep is left out once it exists, or is made a
+// resource. Options says what exists.
+//
 // Build makes a Plan by a list of passes, and Plan.Objects writes it as
 // annotations. Nothing here does I/O. How a plain resource is annotated depends
 // on the revision alone, never on the event, or an Application would go out of
-// sync when its install finished.
+// sync when its install finished. To change it, raise CurrentRules and keep the
+// old way for the revisions that were stored with it.
 //
 // It may import the packages of internal, apart from internal/command.
 package translate

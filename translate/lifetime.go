@@ -67,9 +67,12 @@ func (i *Item) mapRunPolicies() (err error) {
 	if err != nil {
 		return err
 	}
-	i.dropTTL = i.run.TTL != nil && *i.run.TTL < shortTTL
+	if ttl := i.run.TTL; ttl != nil {
+		// Argo CD creates a delete hook again whenever it is missing, until the last one has finished.
+		i.dropTTL = *ttl < shortTTL || i.Stage.deletes()
+	}
 	if i.dropTTL {
-		i.note("its short TTL becomes deletion on success")
+		i.note("its TTL becomes deletion on success")
 	}
 	// A leftover Job cannot be applied over, so it would block every later sync.
 	i.Cleanup = Cleanup{BeforeCreation: true, OnSuccess: !i.lasts() || i.dropTTL, OnFailure: i.hook.Has(hook.Failed)}

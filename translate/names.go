@@ -58,7 +58,7 @@ func (p *Plan) separateRuns() error {
 			if i.Object.GenerateName == "" {
 				return i.Object.Errorf("it has no metadata.name")
 			}
-			i.Name = suffixed(i.Object.GenerateName, shortHash(fmt.Sprint(p.Options.Record, p.Options.Event, i.Stage, i.rank)))
+			i.Name = p.generatedName(i)
 		}
 		if !i.Runs() {
 			continue
@@ -74,6 +74,15 @@ func (p *Plan) separateRuns() error {
 		taken[p.key(i)] = i
 	}
 	return nil
+}
+
+func (p *Plan) generatedName(i *Item) string {
+	event := p.Options.Event
+	// A deletion may begin with the cached render of a sync, and a second name would run the hook twice.
+	if i.Stage.deletes() {
+		event = Delete
+	}
+	return suffixed(i.Object.GenerateName, shortHash(fmt.Sprint(p.Options.Record, event, i.Stage, i.rank)))
 }
 
 func (p *Plan) rename(i *Item, taken map[manifest.Key]*Item) {

@@ -46,7 +46,8 @@ func TestRandomChartsKeepHelmsOrder(t *testing.T) {
 			must(t, err)
 			s := schedule{parameters: r.Parameters, weights: weights, deletion: event == translate.Delete}
 			s.read(t, objects)
-			if err = s.follows(order); err == nil && event == "install" && !slices.Equal(s.left(), helm.left) {
+			err = s.follows(order)
+			if err == nil && event == "install" && !slices.Equal(s.left(), helm.left) {
 				err = fmt.Errorf("it leaves %v, and Helm %v", s.left(), helm.left)
 			}
 			if err != nil {
@@ -123,7 +124,8 @@ func (s *schedule) read(t *testing.T, objects []manifest.Object) {
 			t.Fatalf("%s is held: %t, and its turn is %d", o, held, turn)
 		}
 		for phase := range strings.SplitSeq(cmp.Or(o.Annotations["argocd.argoproj.io/hook"], "Sync"), ",") {
-			if k.when = [3]int{slices.Index(phases, phase), wave, turns[k.name]}; s.deletion {
+			k.when = [3]int{slices.Index(phases, phase), wave, turns[k.name]}
+			if s.deletion {
 				k.when[1] = 0 // delete hooks have no waves
 			}
 			if k.id == resourcesMark {
@@ -180,15 +182,21 @@ func (s *schedule) ordered(stage []task) error {
 	together := map[[3]int]int{}
 	for n, later := range stage {
 		if isRun(later.id) {
-			if together[later.when]++; together[later.when] > s.parameters.HookParallelism {
+			together[later.when]++
+			if together[later.when] > s.parameters.HookParallelism {
 				return fmt.Errorf("too many hooks run beside %s", later.id)
 			}
 		}
 		for _, earlier := range stage[:n] {
 			order := compare(earlier.when, later.when)
 			mayOverlap := s.parameters.HookParallelism > 1 && s.weights[earlier.id] == s.weights[later.id]
-			mustWait := isRun(earlier.id) && (isRun(later.id) || acts(later.id) && !s.deletion)
-			if (mustWait || isRun(later.id)) && order > 0 || mustWait && order == 0 && !mayOverlap {
+			actsInSync := acts(later.id) && !s.deletion
+			hasEffect := isRun(later.id) || actsInSync
+			mustWait := isRun(earlier.id) && hasEffect
+			mustFollow := mustWait || isRun(later.id)
+			overtakes := mustFollow && order > 0
+			overlaps := mustWait && order == 0 && !mayOverlap
+			if overtakes || overlaps {
 				return fmt.Errorf("%s does not wait for %s", later.id, earlier.id)
 			}
 		}
@@ -201,11 +209,16 @@ func (s *schedule) ordered(stage []task) error {
 func (s *schedule) doesNotWaitForHealth(post []task) error {
 	afterRun, excused := false, s.parameters.Wait || !s.parameters.Sequence || s.deletion
 	for _, k := range post {
-		if excused = excused || afterRun && acts(k.id); compare(k.when, s.resources) < 0 && (isRun(k.id) || acts(k.id)) {
+		if afterRun && acts(k.id) {
+			excused = true
+		}
+		hasEffect := isRun(k.id) || acts(k.id)
+		if hasEffect && compare(k.when, s.resources) < 0 {
 			return fmt.Errorf("%s comes before the resources", k.id)
 		}
 		afterRun = afterRun || isRun(k.id)
-		if later := k.when[0] != s.resources[0] || k.when[1] != s.resources[1]; isRun(k.id) && later && !excused {
+		later := k.when[0] != s.resources[0] || k.when[1] != s.resources[1]
+		if isRun(k.id) && later && !excused {
 			return fmt.Errorf("%s waits for the health of the resources", k.id)
 		} else if !later && s.parameters.Wait {
 			return fmt.Errorf("%s does not wait for the health of the resources", k.id)

@@ -56,6 +56,10 @@ func TestCurrentRules(t *testing.T) {
 			chart: web + hookLine("Job", "migrate", "post-upgrade"), earlier: plainJob, event: "upgrade",
 			want: "Deployment/web sync-options=PruneLast=true sync-wave=-2200\nJob/migrate hook-delete-policy=BeforeHookCreation hook=Sync sync-wave=-2200\n",
 		},
+		"a delete hook does not expire while Argo CD would create it again": {
+			chart: hookLine("Job", "a", "pre-delete", "spec: {ttlSecondsAfterFinished: 600}"), event: "delete",
+			want: "Job/a hook-delete-policy=BeforeHookCreation,HookSucceeded hook=PreDelete\n",
+		},
 		"a custom hook may be defined by an earlier Job": {
 			chart: hookLine("Widget", "a", "post-install"), event: "install",
 			want: "Widget/a hook-delete-policy=BeforeHookCreation hook=Sync sync-options=Delete=false,SkipDryRunOnMissingResource=true\n",
@@ -113,6 +117,14 @@ func TestTheLaterOfTwoHooksIsCreated(t *testing.T) {
 	chart := hookLine("ConfigMap", "a", "pre-install", "data: {from: pre}") + hookLine("ConfigMap", "a", "post-install", "data: {from: post}")
 	if text := translated(t, chart, "install", nil)[0].Text; !strings.Contains(text, "from: post") {
 		t.Errorf("got\n%s", text)
+	}
+}
+
+func TestAGeneratedDeleteHookHasOneNameInEveryRender(t *testing.T) {
+	const chart = "{apiVersion: batch/v1, kind: Job, metadata: {generateName: backup-, annotations: {helm.sh/hook: pre-delete}}}\n"
+	cached, fresh := translated(t, chart, "upgrade", nil)[0], translated(t, chart, "delete", nil)[0]
+	if cached.Name != fresh.Name {
+		t.Errorf("it is %s in a sync, and %s in the deletion", cached.Name, fresh.Name)
 	}
 }
 

@@ -51,7 +51,8 @@ func (p *Plan) sequenceObjects(name string, steps [][]*Item, deadline time.Durat
 	})
 	objects := make([]manifest.Object, len(typed))
 	for n, value := range typed {
-		if objects[n], err = manifest.FromTyped(value); err != nil {
+		objects[n], err = manifest.FromTyped(value)
+		if err != nil {
 			return nil, err
 		}
 	}
