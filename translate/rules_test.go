@@ -60,6 +60,13 @@ func TestCurrentRules(t *testing.T) {
 			chart: hookLine("Job", "a", "pre-delete", "spec: {ttlSecondsAfterFinished: 600}"), event: "delete",
 			want: "Job/a hook-delete-policy=BeforeHookCreation,HookSucceeded hook=PreDelete\n",
 		},
+		"pre hooks that need a resource come below every wave of an earlier revision": {
+			chart: "{apiVersion: v1, kind: Secret, metadata: {name: a}}\n" + hookLine("Job", "first", "pre-upgrade -1") +
+				hookLine("Secret", "a", "pre-upgrade") + hookLine("Job", "second", "pre-upgrade 1"),
+			event: "upgrade", change: func(o *translate.Options) { o.Revision = 7 },
+			want: "Secret/a sync-wave=-7995\nJob/first hook-delete-policy=BeforeHookCreation hook=Sync sync-wave=-8000\n" +
+				"Job/second hook-delete-policy=BeforeHookCreation hook=Sync sync-wave=-7995\n",
+		},
 		"a custom hook may be defined by an earlier Job": {
 			chart: hookLine("Widget", "a", "post-install"), event: "install",
 			want: "Widget/a hook-delete-policy=BeforeHookCreation hook=Sync sync-options=Delete=false,SkipDryRunOnMissingResource=true\n",
