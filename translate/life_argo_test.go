@@ -66,7 +66,7 @@ func (c *cluster) tasks(targets []manifest.Object) (tasks []syncTask) {
 		tasks = append(tasks, syncTask{Object: o, phase: 1, wave: reversed, prune: true})
 	}
 	// As an unsigned number, the -1 of an unknown kind is the highest.
-	kind := func(k syncTask) uint { return uint(slices.Index(argoKinds, k.Kind)) } //nolint:gosec // see above
+	kind := func(k syncTask) uint { return uint(slices.Index(argoKinds, k.Kind)) }
 	slices.SortStableFunc(tasks, func(a, b syncTask) int {
 		return cmp.Or(a.phase-b.phase, a.wave-b.wave, cmp.Compare(kind(a), kind(b)), strings.Compare(a.Name, b.Name))
 	})

@@ -176,7 +176,7 @@ func (l *life) render() (objects []manifest.Object) {
 		must(l.t, err)
 		objects = append(objects, *o)
 	}
-	kind := func(o manifest.Object) uint { return uint(slices.Index(releaseutil.InstallOrder, o.Kind)) } //nolint:gosec // an unknown kind, at -1, goes last
+	kind := func(o manifest.Object) uint { return uint(slices.Index(releaseutil.InstallOrder, o.Kind)) } // an unknown kind, at -1, goes last
 	slices.SortStableFunc(objects, func(a, b manifest.Object) int { return cmp.Compare(kind(a), kind(b)) })
 	return objects
 }
