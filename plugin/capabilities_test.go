@@ -24,7 +24,7 @@ func newFollowingSite(t *testing.T) *site {
 }
 
 func (s *site) serve(apis ...string) {
-	s.request.ClusterAPIs = append(apis, "v1", "apps/v1", "batch/v1")
+	s.request.ClusterAPIs = append([]string{"v1", "apps/v1", "batch/v1"}, apis...)
 }
 
 func (o output) servedRecord() revision.Record {

@@ -39,18 +39,21 @@ func (r Recorder) own(resource schema.GroupVersionResource) kube.Ref {
 	return kube.Ref{Resource: resource, Namespace: r.Namespace, Name: r.Self}
 }
 
-// ownedByRole has Kubernetes delete an object with the Job's Role.
-func (r Recorder) ownedByRole(ctx context.Context) ([]metav1.OwnerReference, error) {
-	var role rbacv1.Role
+func (r Recorder) role(ctx context.Context) (role metav1.PartialObjectMetadata, _ error) {
 	if err := r.Client.Get(ctx, r.own(roles), &role); err != nil {
-		return nil, fmt.Errorf("reading the Role %s: %w", r.Self, err)
+		return role, fmt.Errorf("reading the Role %s: %w", r.Self, err)
 	}
-	return []metav1.OwnerReference{{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role", Name: r.Self, UID: role.UID}}, nil
+	return role, nil
+}
+
+// ownedBy has Kubernetes delete an object with the Job's Role.
+func ownedBy(role metav1.PartialObjectMetadata) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role", Name: role.Name, UID: role.UID}}
 }
 
 // startCopy makes a Job like its own, which is no hook and waits for the sync's end.
 func (r Recorder) startCopy(ctx context.Context) error {
-	owners, err := r.ownedByRole(ctx)
+	role, err := r.role(ctx)
 	if err != nil {
 		return err
 	}
@@ -71,7 +74,7 @@ func (r Recorder) startCopy(ctx context.Context) error {
 	made := batchv1.Job{
 		TypeMeta: self.TypeMeta,
 		ObjectMeta: metav1.ObjectMeta{
-			Name: "helm-record-" + protocol.Hash(10, string(self.UID)), OwnerReferences: owners,
+			Name: "helm-record-" + protocol.Hash(10, string(self.UID)), OwnerReferences: ownedBy(role),
 			Labels: map[string]string{managedBy: "helm-lifecycle"},
 		},
 		Spec: batchv1.JobSpec{BackoffLimit: self.Spec.BackoffLimit, ActiveDeadlineSeconds: new(int64(maxSync.Seconds())), Template: pod},
@@ -86,7 +89,7 @@ func (r Recorder) startCopy(ctx context.Context) error {
 
 // onSuccess waits until Argo CD deletes the first Job, does the task, and clears away what the sync made for it.
 func (r Recorder) onSuccess(ctx context.Context, do func(context.Context) error) error {
-	owners, err := r.ownedByRole(ctx)
+	first, err := r.role(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,24 +97,32 @@ func (r Recorder) onSuccess(ctx context.Context, do func(context.Context) error)
 		return err
 	}
 	work, err := r.read(ctx, r.Self)
-	if apierrors.IsNotFound(err) {
-		return r.clearAway(ctx, owners) // an earlier pod has done the task
-	}
-	if err != nil {
+	doneByEarlierPod := apierrors.IsNotFound(err)
+	if err != nil && !doneByEarlierPod {
 		return err
 	}
 	live, err := r.liveRevisions(ctx)
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(live, string(work.Data[protocol.RevisionKey])) {
+	// A later sync deletes the first Job too, to make it again, and the Role with it.
+	role, err := r.role(ctx)
+	switch {
+	case err != nil:
+		return err
+	case role.UID != first.UID || role.DeletionTimestamp != nil:
+		r.Log.Info("recording nothing: another sync has begun")
+		return nil
+	case doneByEarlierPod:
+		return r.clearAway(ctx, role)
+	case !slices.Contains(live, string(work.Data[protocol.RevisionKey])):
 		r.Log.Info("recording nothing: the first Job was deleted before the revision was applied")
 		return nil
 	}
 	if err := do(ctx); err != nil {
 		return err
 	}
-	return r.clearAway(ctx, owners)
+	return r.clearAway(ctx, role)
 }
 
 func (r Recorder) awaitSuccess(ctx context.Context) error {
@@ -133,16 +144,16 @@ func (r Recorder) awaitSuccess(ctx context.Context) error {
 }
 
 // clearAway ends with one deletion that takes all the rest, since the first of several would take its right to the others.
-func (r Recorder) clearAway(ctx context.Context, owners []metav1.OwnerReference) error {
+func (r Recorder) clearAway(ctx context.Context, role metav1.PartialObjectMetadata) error {
 	err := r.delete(ctx, []metav1.PartialObjectMetadata{{ObjectMeta: metav1.ObjectMeta{Name: r.Self}}})
-	owned := map[string]any{"metadata": map[string]any{"ownerReferences": owners}}
+	owned := map[string]any{"metadata": map[string]any{"ownerReferences": ownedBy(role)}}
 	for _, resource := range []schema.GroupVersionResource{serviceAccounts, roleBindings} {
 		if err == nil {
 			err = r.Client.Patch(ctx, r.own(resource), owned)
 		}
 	}
 	if err == nil {
-		err = r.Client.Delete(ctx, r.own(roles), "")
+		err = r.Client.Delete(ctx, r.own(roles), role.ResourceVersion)
 	}
 	if err != nil {
 		return fmt.Errorf("clearing away the rights of %s: %w", r.Self, err)

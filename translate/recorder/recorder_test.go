@@ -4,10 +4,14 @@ import (
 	"encoding/base64"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
 	"argocd-helm-lifecycle/internal/helmrecord"
+	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/internal/kube/kubetest"
 	"argocd-helm-lifecycle/internal/protocol"
 )
@@ -41,12 +45,16 @@ func (s site) run(task protocol.RecorderTask) { s.must(s.Run(s.t.Context(), task
 
 // sync does what Argo CD and the Job do for a revision that succeeds.
 func (s site) sync(number int) {
+	s.apply(number)
+	s.run(protocol.WriteRecord)
+}
+
+func (s site) apply(number int) {
 	draft, err := helmrecord.NewDraft(helmrecord.Release{Name: "shop"})
 	s.must(err)
 	encode := base64.StdEncoding.EncodeToString
 	s.server.Put(home+"secrets/job", fmt.Sprintf("{data: {revision: %q, draft: %q}}", encode([]byte(revisionName(number))), encode(draft)))
 	s.server.Put(home+"configmaps/"+revisionName(number), "{metadata: {labels: {app.kubernetes.io/managed-by: helm-lifecycle}}}")
-	s.run(protocol.WriteRecord)
 }
 
 func (s site) byHelm(number int, status string) {
@@ -118,6 +126,56 @@ func TestRecordsStayOnceTheHelmCLIHasTakenOver(t *testing.T) {
 	s.run(protocol.RemoveRecords)
 	s.wantHistory("1* 2")
 }
+
+func TestCopyWritesOnlyAfterSuccess(t *testing.T) {
+	const (
+		firstJob = "/apis/batch/v1/namespaces/sales/jobs/job"
+		rights   = "/apis/rbac.authorization.k8s.io/v1/namespaces/sales/"
+	)
+	for name, c := range map[string]struct {
+		meanwhile func(*kubetest.Server)
+		history   string
+	}{
+		"the sync succeeds":        {func(*kubetest.Server) {}, "1*"},
+		"another sync begins":      {func(s *kubetest.Server) { s.Put(rights+"roles/job", "{metadata: {uid: second}}") }, ""},
+		"a person deletes the Job": {func(s *kubetest.Server) { s.Remove(home + "configmaps/") }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.apply(1)
+			for _, path := range []string{firstJob, rights + "roles/job", rights + "rolebindings/job", home + "serviceaccounts/job"} {
+				s.server.Put(path, "{metadata: {uid: first}}")
+			}
+			polls, config := 0, rest.CopyConfig(s.Client.Config)
+			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+				return transport(func(r *http.Request) (*http.Response, error) {
+					if r.URL.Path == firstJob {
+						polls++
+					}
+					if r.URL.Path == firstJob && polls == 2 {
+						c.meanwhile(s.server)
+						s.server.Remove(firstJob)
+					}
+					return next.RoundTrip(r)
+				})
+			})
+			client, err := kube.New(config, "sales")
+			s.must(err)
+			s.Client = client
+
+			s.must(s.Run(t.Context(), protocol.WriteRecord, protocol.RecordOnSuccess))
+
+			s.wantHistory(c.history)
+			if clearedAway := s.server.Get(rights+"roles/job") == nil; polls != 2 || clearedAway != (c.history != "") {
+				t.Fatalf("after %d polls, the Role is gone: %t", polls, clearedAway)
+			}
+		})
+	}
+}
+
+type transport func(*http.Request) (*http.Response, error)
+
+func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func TestUnknownWords(t *testing.T) {
 	s := newSite(t)
