@@ -42,13 +42,14 @@ As kubectl diff, it exits with 0 for no differences, 1 for some, and 2 for an er
 			if err != nil {
 				return err
 			}
-			run.Connect = cluster.destinations(run.Store, destination)
-			reports, err := guarded(func(settings plugin.Settings) ([]*diff.Report, error) {
-				settings.Image = cmp.Or(settings.Image, "argocd-helm-lifecycle") // a diff does not show it
-				settings.Lookup.Store = run.Store.Namespace
-				run.Settings = settings
-				return run.Run(command.Context())
-			})
+			run.Connect, run.NeedsDestination = cluster.destinations(run.Store, destination), run.Live || destination != ""
+			run.Settings, err = plugin.ReadSettings(os.Getenv)
+			if err != nil {
+				return err
+			}
+			run.Settings.Image = cmp.Or(run.Settings.Image, "argocd-helm-lifecycle") // a diff does not show it
+			run.Settings.Lookup.Store = run.Store.Namespace
+			reports, err := run.Run(command.Context())
 			if err != nil {
 				return err
 			}

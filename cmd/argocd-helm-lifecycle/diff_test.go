@@ -171,3 +171,11 @@ func TestDiffKeepsTextAsText(t *testing.T) {
 	}
 	wantNone(t, markdown+c.look(1, "diff", "sales"), "\x1b")
 }
+
+func TestDiffWarnsOfWhatItCannotKnow(t *testing.T) {
+	c := newCluster(t)
+	c.add("sales", "", pluginSource)
+	c.Put(applications+"sales", `{spec: {destination: {server: null, name: production}}}`)
+	wantText(t, c.look(1, "diff", "sales"), "Warning: Templates saw Helm's default Kubernetes version", "no context for the destination production")
+	wantText(t, c.look(2, "diff", "sales", "--live"), "no context for the destination production")
+}

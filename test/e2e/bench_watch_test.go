@@ -69,6 +69,7 @@ func BenchmarkWatch(b *testing.B) {
 		must(b, err)
 		b.ReportMetric(kibibytes/1024, unit)
 	}
+	measureList(b)
 }
 
 // makeFleet keeps the fleet's store in the fleet's namespace, away from the suite's own watch.

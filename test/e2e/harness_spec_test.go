@@ -58,9 +58,10 @@ type (
 		Parameters []parameter `json:"parameters"`
 	}
 	parameter struct {
-		Name   string   `json:"name"`
-		String string   `json:"string,omitempty"`
-		Array  []string `json:"array,omitempty"`
+		Name   string            `json:"name"`
+		String string            `json:"string,omitempty"`
+		Array  []string          `json:"array,omitempty"`
+		Map    map[string]string `json:"map,omitempty"`
 	}
 	operation struct {
 		Info []operationInfo `json:"info,omitempty"`

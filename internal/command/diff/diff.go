@@ -21,6 +21,7 @@ import (
 	"strings"
 
 	"argocd-helm-lifecycle/internal/command/checkout"
+	"argocd-helm-lifecycle/internal/guard"
 	"argocd-helm-lifecycle/internal/kube"
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
@@ -29,6 +30,9 @@ import (
 	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/store"
 )
+
+// maxRenders is how often a release may be rendered: twice by generate, and the rest by findOrigins.
+const maxRenders = 2 + 1 + repeats + 3
 
 // Command is one run of diff.
 type Command struct {
@@ -42,6 +46,8 @@ type Command struct {
 	Name, Release string
 	// Live lets lookups read the destination.
 	Live bool
+	// NeedsDestination makes it an error, and not a warning, that the destination cannot be reached.
+	NeedsDestination bool
 }
 
 // Run returns a report for each release. A refusal of generate is a report, and no error.
@@ -52,7 +58,7 @@ func (c Command) Run(ctx context.Context) ([]*Report, error) {
 	}
 	reports := make([]*Report, len(releases))
 	for i, release := range releases {
-		reports[i], err = c.compare(ctx, release)
+		reports[i], err = guard.Run(maxRenders*c.Settings.RenderTimeout, c.Settings.MemoryLimit, func() (*Report, error) { return c.compare(ctx, release) })
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", release.Application, err)
 		}
@@ -150,7 +156,7 @@ func (c Command) compare(ctx context.Context, release checkout.Release) (*Report
 		r.ClusterVersion, r.ClusterAPIs, err = capabilities(destination)
 	}
 	switch {
-	case err != nil && c.Live:
+	case err != nil && c.NeedsDestination:
 		return nil, err
 	case err != nil:
 		report.warn("Templates saw Helm's default Kubernetes version and APIs, so the sync may differ: %v.", err)
