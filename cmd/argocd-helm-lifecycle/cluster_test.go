@@ -31,6 +31,8 @@ type cluster struct {
 	*kubetest.Server
 	t     *testing.T
 	syncs map[string]int
+	// mayLookUp lets the sidecar read the destinations.
+	mayLookUp bool
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -54,15 +56,17 @@ func (c *cluster) add(name, labels, source string) {
   spec: {source: %[3]s, destination: {server: %[4]q, namespace: %[1]s}}}`, name, labels, source, inCluster))
 }
 
-// generate does what the sidecar would, which may not read the destination.
+// generate does what the sidecar would.
 func (c *cluster) generate(name string) ([]manifest.Object, error) {
 	releases, err := checkout.Of(c.Get(applications+name).Object, checkout.Options{Getenv: os.Getenv})
 	must(c.t, err)
 	r, err := releases[0].Request(c.t.Context(), nil, "")
 	must(c.t, err)
 	r.ClusterVersion = "1.31.2"
-	c.Refuse("/api/v1/namespaces/"+name+"/", 403)
-	defer c.Refuse("/api/v1/namespaces/"+name+"/", 0)
+	if !c.mayLookUp {
+		c.Refuse("/api/v1/namespaces/"+name+"/", 403)
+		defer c.Refuse("/api/v1/namespaces/"+name+"/", 0)
+	}
 	return plugin.Generate(c.t.Context(), r, store.Store{Client: c.Client, Namespace: "helm-lifecycle"}, plugin.Settings{Image: "image"})
 }
 

@@ -2,12 +2,14 @@ package main
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/internal/protocol"
 )
 
 // diffs returns the text form of a diff that finds differences, and all forms together.
@@ -178,4 +180,34 @@ func TestDiffWarnsOfWhatItCannotKnow(t *testing.T) {
 	c.Put(applications+"sales", `{spec: {destination: {server: null, name: production}}}`)
 	wantText(t, c.look(1, "diff", "sales"), "Warning: Templates saw Helm's default Kubernetes version", "no context for the destination production")
 	wantText(t, c.look(2, "diff", "sales", "--live"), "no context for the destination production")
+}
+
+func TestDiffHidesAnotherOwnersSecret(t *testing.T) {
+	const password = "op3n:se$ame"
+	c := newCluster(t)
+	c.mayLookUp = true
+	c.add("sales", "", pluginSource)
+	c.Put("/api/v1/namespaces/sales/secrets/operator", `{data: {password: `+base64.StdEncoding.EncodeToString([]byte(password))+`}}`)
+	c.write("shop/templates/client.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: client}, data: {n: "{{ .Values.replicas }}",
+  password: {{ lookup "v1" "Secret" "sales" "operator" | dig "data" "password" "" | b64dec | quote }}}}`)
+	c.deploy("sales")
+	c.write("shop/values.yaml", "{image: shop, replicas: 2}")
+
+	fromStore, all := c.diffs("sales")
+	wantText(t, fromStore, "add --live", "- password: (hidden")
+	live, allLive := c.diffs("sales", "--live")
+	wantText(t, live, "password: (hidden")
+	wantNone(t, live, "- password", "Warning")
+	wantNone(t, all+allLive, password, "op3n")
+
+	// A sync of the next revision has failed, so it is served as the sidecar rendered it.
+	c.fail("sales", func(_, object string) string {
+		if strings.HasPrefix(object, protocol.AttemptPrefix) {
+			return "status: Synced"
+		}
+		return ""
+	})
+	wantText(t, c.look(2, "diff", "sales"), "add --live")
+	_, all = c.diffs("sales", "--live")
+	wantNone(t, all, password)
 }

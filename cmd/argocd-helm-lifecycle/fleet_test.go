@@ -14,7 +14,7 @@ func (c *cluster) showError(name, message string) {
 	c.Put(applications+name, fmt.Sprintf(`{status: {conditions: [{type: ComparisonError, message: %q}]}}`, "rpc error: exit status 1: Error: "+message))
 }
 
-// fail leaves a failed first sync, whose results are those of the objects that result gives a text for.
+// fail leaves a failed sync, whose results are those of the objects that result gives a text for.
 func (c *cluster) fail(name string, result func(kind, object string) string) {
 	objects, err := c.generate(name)
 	must(c.t, err)
@@ -24,7 +24,7 @@ func (c *cluster) fail(name string, result func(kind, object string) string) {
 			results = append(results, fmt.Sprintf(`{kind: %s, namespace: %s, name: %s, hookType: %q, %s}`, o.Kind, name, o.Name, o.Annotations["argocd.argoproj.io/hook"], text))
 		}
 	}
-	c.Put(applications+name, `{status: {operationState: {phase: Failed, startedAt: "2025-02-01T00:00:00Z", finishedAt: "2025-02-01T00:00:00Z",
+	c.Put(applications+name, `{status: {operationState: {phase: Failed, startedAt: "2025-03-01T00:00:00Z", finishedAt: "2025-03-01T00:00:00Z",
   syncResult: {source: `+pluginSource+`, resources: [`+strings.Join(results, ", ")+`]}}}}`)
 }
 
@@ -103,7 +103,7 @@ func TestStatus(t *testing.T) {
 	c.add("sales", "", pluginSource)
 	c.write("shop/templates/NOTES.txt", `{{ $password := dig "data" "password" "" (lookup "v1" "Secret" "sales" "sales-database") -}}
 Open https://sales.example.com as admin.{{ "\x1b" }}[2J
-Password: {{ b64dec $password }} or {{ $password }}, hashed {{ sha256sum $password }}`)
+Password: {{ b64dec $password }} or {{ $password }} hashed {{ sha256sum $password }}`)
 	wantText(t, c.look(0, "status", "sales"), "The release is not installed yet. The next sync installs revision 1")
 	password := valueOf(t, c.deploy("sales"), "sales-database", "password")
 	c.write("shop/values.yaml", "{image: shop, replicas: 2}")
@@ -113,7 +113,7 @@ Password: {{ b64dec $password }} or {{ $password }}, hashed {{ sha256sum $passwo
 	if !strings.HasPrefix(text, "Revision 2 is deployed.\nSyncing again runs its upgrade hooks and changes nothing else.\n") {
 		t.Error(text)
 	}
-	wantText(t, text, `NOTES: Open https://sales.example.com as admin.\x1b[2J Password: (hidden 1) or (hidden 2), hashed (hidden 3)`)
+	wantText(t, text, `NOTES: Open https://sales.example.com as admin.\x1b[2J Password: (hidden 1) or (hidden 2) hashed (hidden 3)`)
 	wantNone(t, text+c.look(0, "status", "sales", "-o", "json"), password)
 }
 

@@ -33,7 +33,8 @@ func pattern(text string) func() *regexp.Regexp {
 var (
 	// credential finds the password inside a Secret's URL or file.
 	credential = pattern(`(?i)://[^/:@\s]*:([^@\s]+)@|(?:password|passwd|secret|token|key)\w*["']?[ \t]*[:=][ \t]*["']?([^\s"',;&]+)`)
-	word       = pattern(`[A-Za-z0-9+/_-]+=*`)
+	word       = pattern(`\S+`)
+	encoded    = pattern(`[A-Za-z0-9+/]+=*`)
 	longRun    = pattern(`[A-Za-z0-9]{10,}`)
 	// prose is a word as people write one: plain, in capitals or in camel case, perhaps with a number.
 	prose = pattern(`^([A-Z]+|[a-z]*([A-Z][a-z]{2,})*[A-Z]{0,4})[0-9]{0,4}$`)
@@ -128,15 +129,20 @@ func (m *Masker) Hide(value string) string {
 	return fmt.Sprintf("(hidden %d)", m.numbers[value])
 }
 
-// Text hides the known values in text, the words that hold one in base64, and those for which suspect, if it is set, holds.
+// Text hides the known values in text, plain or inside base64, and the words for
+// which suspect, if it is set, holds. Only white space ends a word, as a password may have any sign.
 func (m *Masker) Text(text string, suspect func(word string) bool) string {
 	spans := m.find(text)
-	for _, at := range word().FindAllStringIndex(text, -1) {
-		w := text[at[0]:at[1]]
-		isSuspect := suspect != nil && suspect(w)
-		if isSuspect || m.encodesValue(w) {
-			spans = append(spans, span{at[0], at[1]})
+	add := func(pieces *regexp.Regexp, isSecret func(string) bool) {
+		for _, at := range pieces.FindAllStringIndex(text, -1) {
+			if isSecret(text[at[0]:at[1]]) {
+				spans = append(spans, span{at[0], at[1]})
+			}
 		}
+	}
+	add(encoded(), m.encodesValue)
+	if suspect != nil {
+		add(word(), suspect)
 	}
 	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
 	var out strings.Builder
@@ -186,9 +192,6 @@ func (m *Masker) encodesValue(w string) bool {
 	decoded, err := base64.StdEncoding.DecodeString(w)
 	return err == nil && len(m.find(string(decoded))) > 0
 }
-
-// Words returns the words of a text, as Text passes them to suspect.
-func Words(text string) []string { return word().FindAllString(text, -1) }
 
 // LooksGenerated reports whether a word reads like a random value or a hash. It
 // is the last resort, for text whose template can no longer be asked.

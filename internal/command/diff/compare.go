@@ -166,8 +166,8 @@ func (c *comparison) pair(old, o manifest.Object) (Change, []Generated, error) {
 	}
 
 	marks, was, will := c.origins.of(o), leaves(before), leaves(after)
-	hadGenerated := generates(marks) || slices.Contains(c.hadGenerated, c.keyOf(old))
-	h := hiding{masker: c.masker, isSecret: o.Is("", "Secret"), marks: marks, leaving: suspects(c.masker, will, hadGenerated)}
+	wary := generates(marks) || slices.Contains(c.hadGenerated, c.keyOf(old)) || readOthersSecret(c.Forecast, c.Holdings.Applied)
+	h := hiding{masker: c.masker, isSecret: o.Is("", "Secret"), marks: marks, leaving: suspects(c.masker, will, wary)}
 	from, fromErr := h.text(before, true)
 	to, toErr := h.text(after, false)
 	_, change.Diff, _ = strings.Cut(udiff.Unified("deployed", "next", from, to), "+++ next\n")

@@ -173,6 +173,9 @@ func (c Command) compare(ctx context.Context, release checkout.Release) (*Report
 	if err != nil {
 		return nil, err
 	}
+	if !c.Live && f.Decision.Markers.Attempt.Course != protocol.Repeat && readOthersSecret(f, f.Entry) {
+		return nil, errors.New("the next revision was rendered with a Secret that is not the release's, whose values cannot be hidden without reading it: add --live")
+	}
 	if !c.Live && usedLiveLookups(f.Holdings.Applied) {
 		report.warn("The plugin answers this release's lookups from the destination, and this diff from the store: add --live to do as it does.")
 	}
@@ -181,4 +184,13 @@ func (c Command) compare(ctx context.Context, release checkout.Release) (*Report
 
 func usedLiveLookups(entry *store.Entry) bool {
 	return entry != nil && slices.ContainsFunc(entry.Lookups, func(line string) bool { return strings.Contains(line, ": live,") })
+}
+
+// readOthersSecret reports whether an entry may quote a Secret of which the store has no copy.
+func readOthersSecret(f *plugin.Forecast, entry *store.Entry) bool {
+	return usedLiveLookups(entry) && slices.ContainsFunc(entry.Answers, func(answer store.Answer) bool {
+		q := answer.Query
+		_, held := f.Holdings.Objects[manifest.Key{Kind: q.Kind, Namespace: q.Namespace, Name: q.Name}]
+		return q.Kind == "Secret" && answer.Sum != "" && !held
+	})
 }

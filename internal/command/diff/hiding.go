@@ -9,7 +9,7 @@ import (
 	"argocd-helm-lifecycle/internal/mask"
 )
 
-// minSuspect is the length from which a word that leaves an object with generated values may be one of them.
+// minSuspect is the length from which any word may be a password.
 const minSuspect = 6
 
 // hiding turns one object, as it is deployed and as it will be, into text that holds no secret value.
@@ -23,10 +23,11 @@ type hiding struct {
 
 // suspects returns the rule for the deployed side. Its templates are gone, so
 // nothing can show that a word which the new object lacks was not generated.
-func suspects(m *mask.Masker, next map[string]string, hadGenerated bool) func(string) bool {
+// wary is set for an object that may well have had a secret value that is not known.
+func suspects(m *mask.Masker, next map[string]string, wary bool) func(string) bool {
 	stays := map[string]bool{}
 	for _, text := range next {
-		for _, word := range mask.Words(text) {
+		for _, word := range strings.Fields(text) {
 			stays[word] = true
 		}
 	}
@@ -34,7 +35,7 @@ func suspects(m *mask.Masker, next map[string]string, hadGenerated bool) func(st
 		if stays[word] || m.InName(word) {
 			return false
 		}
-		longEnough := hadGenerated && len(word) >= minSuspect
+		longEnough := wary && len(word) >= minSuspect
 		return longEnough || mask.LooksGenerated(word)
 	}
 }
@@ -51,7 +52,7 @@ func (h hiding) text(fields manifest.Fields, deployed bool) (string, error) {
 		}
 		return leaf
 	})
-	o, err := manifest.Encode("", hidden.(manifest.Fields)) //nolint:errcheck // rewrite keeps the type
+	o, err := manifest.Encode("", hidden.(manifest.Fields))
 	return o.Text, err
 }
 
