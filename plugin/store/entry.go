@@ -123,7 +123,8 @@ func (s Store) Add(ctx context.Context, r Release, entry *Entry) (*Entry, error)
 // write writes the entry's own Secret last, so a call that is cut off has stored no revision.
 func (s Store) write(ctx context.Context, r Release, entry *Entry, data []byte, pieces []piece) (*Entry, error) {
 	made := secret(entryKind, r.entryName(entry.Record), r, data)
-	made.Annotations[revisionNote], made.Immutable = entry.Record.String(), new(true)
+	made.Annotations[revisionNote], made.Annotations[recordNote] = entry.Record.String(), notARecord
+	made.Immutable = new(true)
 	if len(pieces) == 0 {
 		return s.create(ctx, made, entry)
 	}

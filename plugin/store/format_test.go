@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"argocd-helm-lifecycle/internal/manifest"
+	"argocd-helm-lifecycle/plugin/revision"
 )
 
 // noise is text that hardly compresses, and is the same for the same seed.
@@ -120,7 +121,7 @@ func TestUnchangedBulkIsStoredOnce(t *testing.T) {
 }
 
 // TestFirstReleaseBeside holds to what a replica of the first release goes by.
-// It refuses any first line but its own, and deletes only entries that have recordNote.
+// It refuses any first line but its own, and deletes only entries whose recordNote parses.
 func TestFirstReleaseBeside(t *testing.T) {
 	s, _ := newStore(t)
 	small, large := &Entry{Record: record(1), Objects: []manifest.Object{{Text: strings.Repeat("a: b\n", 1e5)}}}, sharing(2, 1)
@@ -130,7 +131,10 @@ func TestFirstReleaseBeside(t *testing.T) {
 		must(t, err)
 	}
 	for _, item := range allSecrets(t, s) {
-		wantEqual(t, item.Annotations[recordNote], "")
+		parses := new(revision.Record).UnmarshalText([]byte(item.Annotations[recordNote])) == nil
+		if item.Labels[kindLabel] == entryKind && parses {
+			t.Errorf("the first release would trim %s", item.Name)
+		}
 		firstLines[item.Name], _, _ = strings.Cut(unzip(t, item.Data[dataKey]), "\n")
 	}
 	wantEqual(t, firstLines[shop.entryName(small.Record)], "helm-lifecycle/1")

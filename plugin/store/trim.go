@@ -30,9 +30,13 @@ type Stored struct {
 	name    string
 }
 
-// revisionNote names an entry's record. The first release used recordNote, and
-// deletes only entries that have it. Its ledger does not know which of ours are in use.
-const revisionNote = "helm-lifecycle/revision"
+// revisionNote names an entry's record. The first release used recordNote, and its
+// ledger does not know which of our entries are in use. It passes over an entry only
+// if that note cannot be parsed, which a missing one can, so ours have notARecord there.
+const (
+	revisionNote = "helm-lifecycle/revision"
+	notARecord   = "see " + revisionNote
+)
 
 // Entries lists a release's entries, newest first.
 func (s Store) Entries(ctx context.Context, r Release) ([]Stored, error) {
