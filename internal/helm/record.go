@@ -17,8 +17,8 @@ var ErrNotARecord = errors.New("it is not in Helm's format")
 // Helm CLI has recorded, with Lists flattened. The data is the value of the key
 // "release" in Helm's Secret, and source names that Secret in errors.
 //
-// It mirrors driver.decodeRelease of Helm 3.22. Helm exports that only through
-// a package whose SQL drivers every process would then initialise.
+// It mirrors driver.decodeRelease of Helm 3.22. Helm does not export that,
+// and the stand-in for a cluster through which its driver would is longer than this.
 func RecordObjects(source string, data []byte) ([]manifest.Object, error) {
 	var release struct {
 		Manifest string

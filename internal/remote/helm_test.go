@@ -19,6 +19,7 @@ func oneOf(random *rand.Rand, choices ...string) string { return choices[random.
 
 // generateIndex has Helm write an index, as YAML or as JSON.
 func generateIndex(t testing.TB, random *rand.Rand, names []string, versions int) []byte {
+	t.Helper()
 	index := repo.NewIndexFile()
 	for _, name := range names {
 		for _, n := range random.Perm(versions + 9)[:1+random.IntN(versions)] {

@@ -175,16 +175,17 @@ func TestDocumentsAreSplitAndSortedAsUnderHelm(t *testing.T) {
 		for seed := range *seeds / 5 {
 			g := generator{rand.New(rand.NewPCG(seed, 1)), map[string]string{"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}"}}
 			for file := range 4 {
-				text := g.oneOf("", "\n\n", "---\n", "# note\n---\n")
+				var text strings.Builder
+				text.WriteString(g.oneOf("", "\n\n", "---\n", "# note\n---\n"))
 				for document := range 1 + g.IntN(3) {
 					if document > 0 {
-						text += g.oneOf("\n---\n", "\n--- \n\n", "\n---", "\n---\n---\n", "\n--- # note\n")
+						text.WriteString(g.oneOf("\n---\n", "\n--- \n\n", "\n---", "\n---\n---\n", "\n--- # note\n"))
 					}
 					kind := g.oneOf("Secret", "Service", "Alpha", "Zulu", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "Namespace")
-					text += fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: n%d-%d}\ntext: %s\n  line%s",
+					fmt.Fprintf(&text, "apiVersion: v1\nkind: %s\nmetadata: {name: n%d-%d}\ntext: %s\n  line%s",
 						kind, file, document, g.oneOf("|", "|+", "|-", ">"), g.oneOf("", " ", "\n", "\n\n", "\n   \n", "\r\n"))
 				}
-				g.files[fmt.Sprintf("templates/%d.yaml", file)] = text + g.oneOf("", "", "\n---", "\n---\n")
+				g.files[fmt.Sprintf("templates/%d.yaml", file)] = text.String() + g.oneOf("", "", "\n---", "\n---\n")
 			}
 			if !p.agree(t, fmt.Sprintf("seed %d with %q", seed, g.files), write(t, g.files)) {
 				t.Errorf("seed %d did not render", seed)
