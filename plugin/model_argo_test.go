@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"argocd-helm-lifecycle/internal/argo"
@@ -197,6 +198,8 @@ func (w *world) step() {
 	case state == nil:
 		w.app.Operation = &argo.Operation{Request: *w.app.Requested, Phase: "Running", Started: w.now, HasRelease: true}
 		w.write(false)
+	case w.op.inHistory:
+		w.succeed(nil)
 	case w.op.unsaved != nil:
 		w.saveResults()
 	case state.AwaitsRetry():
@@ -299,7 +302,9 @@ func (w *world) apply(t task) argo.Resource {
 	case t.key.Kind == "Deployment" && w.op.commit.fault == rejected:
 		result.Status, result.Message, w.op.doomed = "SyncFailed", "admission webhook denied the request", true
 	default:
-		t.owner = w.tracking
+		// An attempt that a failure would delete is an old one, which is being cleared away.
+		fullInstall := strings.Contains(t.key.Name, ".install-") && !t.onFailure
+		t.owner, w.begun = w.tracking, w.begun || fullInstall
 		w.put(t.object)
 		if t.key.Kind == "Job" && !w.runJob(t.key.Name) {
 			result.Message, w.op.jobFailed = "doomed", true

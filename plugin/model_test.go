@@ -33,8 +33,9 @@ var webKey = manifest.Key{Group: "apps", Kind: "Deployment", Namespace: home, Na
 type promises struct {
 	// installed is set once a sync has succeeded with its hooks, and inUse once the application has started with its key.
 	installed, inUse bool
-	// adminRan is set once the post-install Job has succeeded.
-	adminRan bool
+	// begun is set once an install has started from its beginning, and adminRan once its post-install Job has succeeded.
+	// An install that resumes in a namespace which was emptied meanwhile is only half of one.
+	begun, adminRan bool
 	// reinstallAsked is set from a new value of reinstall until a sync with it succeeds.
 	reinstallAsked bool
 	// mayOweHooks is set once nothing may be left to show whether an unfinished install had finished.
@@ -111,7 +112,7 @@ func (w *world) runJob(name string) bool {
 func (w *world) syncSucceeded() {
 	ranInstall := w.inUse
 	if w.plugin.chart.admin {
-		ranInstall = w.adminRan
+		ranInstall = w.adminRan && w.begun
 	}
 	w.installed, w.unlatched, w.deployedByThis = w.installed || ranInstall, false, true
 	if w.op.parameters == w.head.parameters {
@@ -217,13 +218,14 @@ func (s *sequence) play() string {
 
 // explain leaves out each move that the failure does not need, and tells the rest.
 func (s sequence) explain() string {
+	kind := kindOf(s.play())
 	for before := 0; before != len(s.moves); {
 		before = len(s.moves)
 		for _, width := range []int{12, 8, 5, 3, 2, 1} {
 			for i := len(s.moves) - width; i >= 0; i-- {
 				shorter := s
 				shorter.moves = slices.Delete(slices.Clone(s.moves), i, min(i+width, len(s.moves)))
-				if shorter.play() != "" {
+				if kindOf(shorter.play()) == kind {
 					s, i = shorter, min(i, len(shorter.moves))
 				}
 			}
@@ -234,6 +236,12 @@ func (s sequence) explain() string {
 	return s.trace.String()
 }
 
+// kindOf leaves the values out of a broken promise.
+func kindOf(broken string) string {
+	kind, _, _ := strings.Cut(broken, " from ")
+	return kind
+}
+
 func TestModel(t *testing.T) {
 	kinds, shown := map[string]int{}, false
 	for seed := *modelFirst; seed < *modelFirst+*modelSequences; seed++ {
@@ -242,7 +250,7 @@ func TestModel(t *testing.T) {
 		if broken == "" {
 			continue
 		}
-		kind, _, _ := strings.Cut(broken, " from ")
+		kind := kindOf(broken)
 		kinds[kind]++
 		if kinds[kind] <= 5 {
 			t.Errorf("seed %d: %s", seed, broken)

@@ -334,6 +334,7 @@ func (w *world) restoreNamespace() {
 		asked, unsure := w.reinstallAsked, w.mayOweHooks
 		w.savedNamespace()
 		w.reinstallAsked, w.mayOweHooks, w.deployedByThis = w.reinstallAsked || asked, w.mayOweHooks || unsure, false
+		w.compare() // Argo CD watches the namespace
 	}
 	w.savedNamespace = nil
 }

@@ -61,8 +61,11 @@ func (rel *release) checkVacant(d revision.Decision, entry *store.Entry) error {
 // checkLookups refuses a render in which "not found" was a guess that could cost a value.
 func (r *rendering) checkLookups(ctx context.Context) error {
 	asksStore := slices.ContainsFunc(r.resolver.Calls, func(call lookup.Call) bool { return call.Stored })
-	if lost := r.holdings.Lost; asksStore && !lost.IsZero() {
-		if r.decision.Rerun {
+	// An install takes its keys from the entries of its earlier tries.
+	needsKeys := len(r.again) > 0 && r.decision.Event == revision.Install && slices.Contains(r.decision.Contents.Tried, r.holdings.Lost)
+	needsStore := asksStore || needsKeys
+	if lost := r.holdings.Lost; needsStore && !lost.IsZero() {
+		if r.decision.Rerun || r.decision.Overwrite {
 			return nil // the user's word to go on without it
 		}
 		return r.refuse(ctx, r.notStored(lost))

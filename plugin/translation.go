@@ -50,6 +50,10 @@ func (rel *release) latch(d revision.Decision, entry *store.Entry) (latch transl
 	if d.Markers.Latched || atRisk(entry) {
 		latch.Installed, latch.Tried = d.Markers.Latch.Names(name)
 		latch.Guards = d.Event == revision.Install
+		if first := d.Markers.Latch.First(); first != d.Markers.Latch {
+			latch.First = &translate.Latch{}
+			latch.First.Installed, latch.First.Tried = first.Names(name)
+		}
 	}
 	for _, attempt := range d.Markers.StrayAttempts {
 		latch.StrayAttempts = append(latch.StrayAttempts, attempt.Name(name))

@@ -9,6 +9,9 @@ type Latch struct {
 	Installed, Tried string
 	// Guards makes the sync fail if either exists. Without it the sync only puts the pair in place.
 	Guards bool
+	// First is the install's first latch, for a later try to put in place too. It is
+	// the one that any other install meets, and may have gone with the namespace since.
+	First *Latch
 	// StrayAttempts and StrayLatches name the ConfigMaps that earlier syncs have left, for this one to clear away.
 	StrayAttempts []string
 	StrayLatches  []Latch
@@ -43,6 +46,9 @@ func (p *Plan) addLatch() error {
 	}
 	if latched {
 		p.addPair(latch, ahead)
+	}
+	if latch.First != nil {
+		p.addPair(*latch.First, ahead)
 	}
 	return nil
 }

@@ -26,6 +26,9 @@ type Latch struct {
 	Count int `json:"count,omitempty"`
 }
 
+// First returns the latch of the same install's first try.
+func (l Latch) First() Latch { return Latch{Reinstall: l.Reinstall} }
+
 // Names returns the names of the pair.
 func (l Latch) Names(release string) (installed, tried string) {
 	stem := fmt.Sprintf("%s%s.%d", latchPrefix, release, l.Count)

@@ -53,7 +53,7 @@ func (l *Ledger) noteLatch(sync *Sync) {
 	}
 	switch {
 	case sync.atLatch == stopped:
-		l.unsettle(Unsettled{Since: sync.Started})
+		l.unsettle(latest(sync.Started, sync.Finished))
 		return
 	case sync.cutOff:
 		if offered := l.offerFor(sync.commits); sync.Record.IsZero() && !offered.IsZero() {
@@ -88,10 +88,13 @@ func (l *Ledger) noteReinstall(token string) {
 	l.spend(token)
 }
 
-func (l *Ledger) unsettle(u Unsettled) {
-	if l.Unsettled == nil {
-		l.Unsettled = &u
+// unsettle waits for a comparison that is no older than since.
+func (l *Ledger) unsettle(since time.Time) {
+	u := Unsettled{Since: since}
+	if was := l.Unsettled; was != nil {
+		u = Unsettled{Since: latest(since, was.Since), CutOff: was.CutOff}
 	}
+	l.Unsettled = &u
 }
 
 func (l *Ledger) nextLatch() {
@@ -114,7 +117,7 @@ func (l *Ledger) noteListedLatch(s Status) {
 	// A sync's results are saved some seconds after its wave, so the running one may be what used it.
 	runningMayHaveUsed := s.trying() && s.running().atLatch != stopped
 	if !runningMayHaveUsed {
-		l.unsettle(Unsettled{Since: s.operationStarted})
+		l.unsettle(latest(s.operationStarted, l.Finished))
 	}
 }
 
@@ -144,7 +147,7 @@ func (l Ledger) mayBeReplaced() bool {
 // settle finds out, from a comparison made after it, how the try that used the latch ended.
 func (l *Ledger) settle(s Status) {
 	u := l.Unsettled
-	if u == nil || s.ComparedAt.Before(u.Since) || l.behindHistory(s) {
+	if u == nil || s.Applying() || s.ComparedAt.Before(u.Since) || l.behindHistory(s) {
 		return
 	}
 	if !s.listing.has(l.Latch) {
@@ -160,7 +163,7 @@ func (l *Ledger) settle(s Status) {
 	wasFree := l.SeenFree && !strangerIsThere
 	usedByOwnSync := wasFree || !nothingApplied
 	if l.gone() {
-		usedByOwnSync = l.SeenFree && !s.listing.occupied
+		usedByOwnSync = l.SeenFree && s.listing.looksEmpty // or a backup may have brought it back
 	}
 	cannotHaveSucceeded := historyWouldShow || nothingApplied
 	seenToFail := u.CutOff || attemptIsLeft || s.listing.nothingBesideLatch
@@ -215,7 +218,7 @@ func (s Status) strays(own protocol.Attempt, ownLatch protocol.Latch) (attempts 
 	}
 	for i, latch := range s.listing.latches {
 		bothAreLeft := slices.Contains(s.listing.latches[:i], latch)
-		if bothAreLeft && latch != ownLatch {
+		if bothAreLeft && latch != ownLatch && latch != ownLatch.First() {
 			latches = append(latches, latch)
 		}
 	}

@@ -58,7 +58,9 @@ func (l *Ledger) noteSync(sync *Sync) {
 	if sync.atLatch != placed {
 		l.noteReinstall(sync.latch.Reinstall)
 	}
-	if !sync.Record.IsZero() {
+	// The comparison may be of an earlier revision of the same commit.
+	badGuess := sync.recordIsGuess && sync.Record.Number < l.Applied.Number && !sync.Rollback
+	if !sync.Record.IsZero() && !badGuess {
 		l.noteResults(sync)
 	}
 	l.noteLatch(sync)

@@ -37,7 +37,7 @@ func readSync(r argo.Report, target Record) *Sync {
 	// A selective sync may leave the record out, and ApplyOutOfSyncOnly does once it is live.
 	wrote := s.acted || s.Succeeded
 	if s.Record.IsZero() && wrote && op.HasRelease && op.AsCompared {
-		s.Record = target
+		s.Record, s.recordIsGuess = target, true
 	}
 	deployed := s.Succeeded && s.Whole
 	s.recordApplied = s.recordApplied || deployed
@@ -131,10 +131,16 @@ func (m *markers) latch() (protocol.Latch, latchOutcome) {
 	const pair = 2
 	own := protocol.Latch{Count: m.attempt.Count}
 	hasAttempt := m.attempt.Course != ""
+	if !hasAttempt {
+		// The first wave has the sync's own latch, and that of the install's first try.
+		for latch := range m.latches {
+			own.Count = max(own.Count, latch.Count)
+		}
+	}
 	upgrades := hasAttempt && m.attempt.Course.Event() != Install
 	outcome := noLatch
 	for latch, results := range m.latches {
-		if hasAttempt && latch.Count != own.Count {
+		if latch.Count != own.Count {
 			continue
 		}
 		// Of two latches with one count, the sync's own goes by its record.

@@ -145,7 +145,9 @@ type Sync struct {
 
 	// madeHooks are those of AppliedHooks that did not fail.
 	madeHooks []manifest.Key
-	commits   []string
+	// recordIsGuess is set if the results do not name the record, and it was taken from the comparison.
+	recordIsGuess bool
+	commits       []string
 	// rejected are the resources that the API server did not take.
 	rejected []manifest.Key
 	// attempt is zero until the sync has shown one. A sync with no hooks never does.
