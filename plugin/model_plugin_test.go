@@ -40,11 +40,12 @@ func (c modelChart) render(tag int, random func() string, find func(name string)
 		if !present {
 			return
 		}
-		notes, _ := json.Marshal(annotations)
-		objects = append(objects, manifest.Object{
-			APIVersion: apiVersion, Kind: kind, Name: name, Annotations: annotations,
-			Text: fmt.Sprintf(`{"apiVersion": %q, "kind": %q, "metadata": {"name": %q, "annotations": %s}, "data": {"v": %q}}`, apiVersion, kind, name, notes, value),
-		})
+		// The text has no more than is read from it, since parsing YAML would take most of the model's time.
+		o := manifest.Object{APIVersion: apiVersion, Kind: kind, Name: name, Annotations: annotations}
+		if value != "" {
+			o.Text = valuePrefix + value + "}\n"
+		}
+		objects = append(objects, o)
 	}
 	on := func(events string) map[string]string { return map[string]string{"helm.sh/hook": events} }
 	add(c.key, "v1", "Secret", "key", random(), on("pre-install"))
@@ -61,16 +62,16 @@ func (c modelChart) render(tag int, random func() string, find func(name string)
 	return objects
 }
 
+// valuePrefix describes the key, which is the one object that the plugin edits and parses again.
+const valuePrefix = "apiVersion: v1\nkind: Secret\nmetadata: {name: key, annotations: {helm.sh/hook: pre-install}}\ndata: {v: "
+
 // valueOf reads what render has put in an object.
 func valueOf(o manifest.Object) string {
-	_, rest, _ := strings.Cut(o.Text, `"data": {"v": "`)
-	if rest == "" {
-		fields, _ := o.Decode()
-		value, _ := manifest.Child(fields, "data")["v"].(string)
-		return value
+	if rest, asRendered := strings.CutPrefix(o.Text, valuePrefix); asRendered || o.Text == "" {
+		return strings.TrimSuffix(rest, "}\n")
 	}
-	value, _, _ := strings.Cut(rest, `"`)
-	return value
+	fields, _ := o.Decode()
+	return fmt.Sprint(manifest.Child(fields, "data")["v"])
 }
 
 // modelSource is the chart at one commit.

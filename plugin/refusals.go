@@ -54,7 +54,7 @@ func (rel *release) checkVacant(d revision.Decision, entry *store.Entry) error {
 	case !d.Standing.Occupied():
 		return nil
 	}
-	return protocol.ErrForeign.With("%s, and an install could replace its keys. Run %s to carry it on, "+
+	return protocol.ErrForeign.With("%s, and an install could replace its generated values. Run %s to carry it on, "+
 		"or set the parameter reinstall to a new value to install over it", reason, rel.adoptCommand())
 }
 
@@ -71,6 +71,7 @@ func (r *rendering) checkLookups(ctx context.Context) error {
 		return r.refuse(ctx, r.notStored(lost))
 	}
 	generates := slices.ContainsFunc(r.objects, r.generatesInThisSync)
+	// unseen are known to exist, and unsure may.
 	var unseen, unsure []string
 	for _, q := range r.misses() {
 		key := r.stored.KeyOf(q)
@@ -121,7 +122,7 @@ func (r *rendering) generatesInThisSync(o manifest.Object) bool {
 
 // refuse leaves word for adopt of what the chart has asked for.
 func (r *rendering) refuse(ctx context.Context, refusal error) error {
-	_, err := r.store.Update(ctx, r.id, true, func(state *store.State) { state.Ask(r.misses()) })
+	_, err := r.store.Update(ctx, r.id, true, func(state *store.State) { state.NoteAsked(r.misses()) })
 	return cmp.Or(err, refusal)
 }
 

@@ -86,8 +86,12 @@ func (rel *release) revision(ctx context.Context) (revision.Decision, *store.Ent
 }
 
 // decide saves what the status shows even for a commit that does not render.
-// If the answer would be the record outdated, it names a new one in its place.
-func (rel *release) decide(ctx context.Context, outdated revision.Record) (revision.Decision, error) {
+// If the answer would be the record to discard, it names a new one in its place.
+//
+// It starts again in two cases. A ledger that holds nothing may be that of a renamed
+// Application, so it first looks for another Application's (a rival), and saves no
+// new ledger until then. And if another process has seen a later status, it reads the status again.
+func (rel *release) decide(ctx context.Context, discard revision.Record) (revision.Decision, error) {
 	helmRevision := sync.OnceValues(func() (int, error) {
 		return rel.live.HelmRevision(ctx, rel.request.Namespace, rel.request.ReleaseName)
 	})
@@ -99,12 +103,12 @@ func (rel *release) decide(ctx context.Context, outdated revision.Record) (revis
 		var mayBeTaken, statusIsOld bool
 		state, err := rel.store.Update(ctx, rel.id, lookedForRivals, func(state *store.State) {
 			if state.Ledger.SawSameAs(newest) {
-				state.Ledger = state.Ledger.TakenOver()
+				state.Ledger = state.Ledger.TakenOver() // the Application was restored to an earlier state
 			}
 			mayBeTaken = state.Ledger.HoldsNothing() && !lookedForRivals
 			statusIsOld = state.Ledger.IsNewerThan(rel.status)
 			if !mayBeTaken && !statusIsOld {
-				d, refusal = rel.ask(state, helmRevision, outdated)
+				d, refusal = rel.ask(state, helmRevision, discard)
 			}
 		})
 		switch {
@@ -125,7 +129,7 @@ func (rel *release) decide(ctx context.Context, outdated revision.Record) (revis
 }
 
 // ask puts the request to the ledger, and leaves in the state what that has learnt.
-func (rel *release) ask(state *store.State, helmRevision func() (int, error), outdated revision.Record) (revision.Decision, error) {
+func (rel *release) ask(state *store.State, helmRevision func() (int, error), discard revision.Record) (revision.Decision, error) {
 	r := rel.request
 	state.Project, state.Ledger = r.Project, state.Ledger.Observe(rel.status)
 	digest, err := rel.source.digest(state)
@@ -143,11 +147,11 @@ func (rel *release) ask(state *store.State, helmRevision func() (int, error), ou
 	}
 	state.Ledger = state.Ledger.Ask(q)
 	d, err := state.Ledger.Decide(rel.status, q)
-	if err == nil && !d.Used && d.Record == outdated {
+	if err == nil && !d.Used && d.Record == discard {
 		state.Ledger.Renders++
 		d, err = state.Ledger.Decide(rel.status, q)
 	}
-	if err == nil && !d.Used {
+	if err == nil {
 		state.Ledger = state.Ledger.Offer(q.Commit, d.Record)
 	}
 	return d, err

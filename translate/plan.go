@@ -123,7 +123,7 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		return nil, err
 	}
 	for _, pass := range []func() error{
-		// The plain resources. These passes read nothing that changes between the syncs of a revision.
+		// The plain resources. These passes read nothing that changes between the syncs of a revision, unless the user changes wait.
 		p.makeDefinitionsPermanent,
 		p.makeDataPermanent,
 		p.findExpiringJobs,
@@ -144,12 +144,12 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		p.placeDeleteHooks,
 		p.moveClaimsToUsers,
 		// Argo CD's options, and the objects that the plugin adds.
-		p.protect,
+		p.protect, // against pruning and deletion
 		p.addHelmRecord,
-		p.helpApply,
+		p.helpApply, // options without which Argo CD could not apply an object
 		p.grantRightsFirst,
 		p.addRecord,
-		p.addLatch,
+		p.addLatch, // and the attempt
 	} {
 		if err := pass(); err != nil {
 			return nil, err

@@ -48,7 +48,9 @@ type Decision struct {
 
 	Markers Markers
 
-	// Unverified is never set: the latch does what it was for.
+	// Unverified is never set.
+	//
+	// Deprecated: it stays for programs that were written against an earlier version.
 	Unverified bool
 }
 
@@ -74,7 +76,9 @@ func (l Ledger) Decide(s Status, q Question) (Decision, error) {
 	if !running.Record.IsZero() {
 		ofRunningSync = running.Record.Inputs == q.Inputs
 	}
-	if running.Running && ofRunningSync && l.State == Lost && running.atLatch == placed && !running.acted {
+	// A sync began with cached upgrade manifests, and the namespace has since proved empty. It can still stop cleanly.
+	freshUpgrade := running.Running && running.atLatch == placed && !running.acted
+	if freshUpgrade && ofRunningSync && l.State == Lost {
 		return Decision{}, protocol.ErrGone
 	}
 
@@ -113,7 +117,8 @@ func (l Ledger) choose(q Question) Decision {
 	install := func(latch protocol.Latch, standing Standing) Decision {
 		return Decision{Event: Install, Standing: standing, Markers: Markers{Latch: latch}}
 	}
-	// An upgrade puts in place the latch that a new ledger would give an install.
+	// If the store is lost, a new ledger takes the release for new and tries an install with the first latch
+	// of the value of reinstall in Git. An upgrade puts that very latch in place, so that the install stops there.
 	upgrade := func(standing Standing) Decision {
 		return Decision{Event: Upgrade, Standing: standing, Markers: Markers{Latch: protocol.Latch{Reinstall: q.Reinstall}}}
 	}

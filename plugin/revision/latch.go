@@ -36,6 +36,7 @@ type Unsettled struct {
 }
 
 // installIsNext reports whether the next sync is an install, and so whether its latch matters.
+// It leaves out an Occupied release, whose install is refused if it would have a latch.
 func (l Ledger) installIsNext() bool { return l.State != Installed && l.State != Foreign }
 
 // noteLatch accounts for what a sync did at the latch.
@@ -56,7 +57,7 @@ func (l *Ledger) noteLatch(sync *Sync) {
 		l.unsettle(latest(sync.Started, sync.Finished))
 		return
 	case sync.cutOff:
-		if offered := l.offerFor(sync.commits); sync.Record.IsZero() && !offered.IsZero() {
+		if offered := l.offerFor(sync.commits); sync.Record.IsZero() && l.isOwnInstall(offered) {
 			// The wave after the latch may have been applied, with no result to show for it.
 			l.noteStart(offered, true, true)
 			l.try(offered)
@@ -83,7 +84,7 @@ func (l *Ledger) notePlaced(latch protocol.Latch) {
 func (l *Ledger) noteReinstall(token string) {
 	if l.Asked && l.asksForInstall(token) {
 		l.apply(reinstallStarted)
-		l.Latch, l.SeenFree, l.Unsettled = protocol.Latch{Reinstall: token}, !l.HistoryGap, nil
+		l.Latch, l.SeenFree, l.Unsettled = protocol.Latch{Reinstall: token}, false, nil
 	}
 	l.spend(token)
 }
@@ -145,6 +146,9 @@ func (l Ledger) mayBeReplaced() bool {
 }
 
 // settle finds out, from a comparison made after it, how the try that used the latch ended.
+//
+// The next try gets the next latch only if that try was this ledger's own and
+// failed. In every other case the latch is taken as proof that the release exists.
 func (l *Ledger) settle(s Status) {
 	u := l.Unsettled
 	if u == nil || s.Applying() || s.ComparedAt.Before(u.Since) || l.behindHistory(s) {
@@ -180,8 +184,6 @@ func (l *Ledger) settle(s Status) {
 		l.apply(seenAgain)
 	case !l.gone() && l.hasOwnInstallApplied():
 		l.apply(endNotSeen)
-	case !l.gone() && l.Suspended != nil:
-		l.apply(endNotSeen) // the release was installed before this reinstall
 	case s.listing.looksEmpty:
 		l.apply(latchAlone)
 	default:
@@ -212,7 +214,9 @@ func (l Ledger) hasOwnInstallApplied() bool {
 // would block the Application's deletion, and only applying them again removes it.
 func (s Status) strays(own protocol.Attempt, ownLatch protocol.Latch) (attempts []protocol.Attempt, latches []protocol.Latch) {
 	for _, a := range s.listing.attempts {
-		if a.Compare(own) < 0 {
+		// An install's attempt is the proof that it failed, until the ledger has moved on to the next latch.
+		isProof := own.Course.Event() == Install && a.Count >= own.Count
+		if a.Compare(own) < 0 && !isProof {
 			attempts = append(attempts, a)
 		}
 	}

@@ -45,7 +45,7 @@ type Ledger struct {
 	// to Floor belong to a release that was lost, or that left the plugin.
 	Uses  []Use `json:"uses,omitempty"`
 	Floor int   `json:"floor,omitempty"`
-	// Offers are the last records that were served before any sync of them.
+	// Offers are the records that the last commits were given.
 	Offers []Offer `json:"offers,omitempty"`
 	// Last is the record of the last sync, and Synced of the last that succeeded with hooks.
 	Last   Record `json:"last,omitzero"`
@@ -145,7 +145,7 @@ func (l Ledger) Ask(q Question) Ledger {
 	return l.closed()
 }
 
-// Offer notes that a commit was given a record that no sync has used yet. When
+// Offer notes that a commit was given a record. When
 // a sync of that commit leaves no other trace, this says which record it had.
 func (l Ledger) Offer(commit string, r Record) Ledger {
 	if l.offerFor([]string{commit}) == r {

@@ -14,8 +14,8 @@ const (
 	Installing State = "Installing"
 	// Installed is upgraded by the next sync.
 	Installed State = "Installed"
-	// Foreign is running, and the store holds nothing of it. The next sync is
-	// refused if it could replace a generated value.
+	// Foreign is running, and the store holds nothing of it. The next sync is an upgrade, or an
+	// install if it is only Occupied. Either is refused if it could replace a generated value.
 	Foreign State = "Foreign"
 	// Lost has nothing left in its namespace. The next sync is an install.
 	Lost State = "Lost"

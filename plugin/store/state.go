@@ -69,8 +69,8 @@ func (s *State) Remember(c Shortcut) {
 	s.Shortcuts = append(others[max(0, len(others)+1-maxShortcuts):], c)
 }
 
-// Ask notes lookups for adopt, and forgets the oldest.
-func (s *State) Ask(queries []helm.Query) {
+// NoteAsked notes lookups for adopt, and forgets the oldest.
+func (s *State) NoteAsked(queries []helm.Query) {
 	for _, q := range queries {
 		if !slices.Contains(s.Asked, q) {
 			s.Asked = append(s.Asked[max(0, len(s.Asked)+1-maxAsked):], q)
