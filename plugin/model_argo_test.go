@@ -133,7 +133,7 @@ func (w *world) compare() {
 	if err != nil {
 		c.Conditions = argo.Conditions{{Type: "ComparisonError", Message: err.Error()}}
 	}
-	named, missing, present := map[manifest.Key]bool{}, 0, 0
+	named, missing, present, checkedMissing := map[manifest.Key]bool{}, 0, 0, false
 	for _, t := range tasks {
 		live, exists := w.live[t.key]
 		named[t.key] = true
@@ -146,6 +146,7 @@ func (w *world) compare() {
 			r.Hook, r.RequiresPruning = true, true
 		case !exists:
 			missing++
+			checkedMissing = checkedMissing || t.key.Kind == "Deployment" || t.key.Kind == "Service"
 			r.Status, r.Health = "OutOfSync", w.health("Missing")
 		default:
 			present++
@@ -166,9 +167,12 @@ func (w *world) compare() {
 			c.Resources = append(c.Resources, r)
 		}
 	}
-	// Before 3.4 one missing resource is enough.
-	fewMissing := w.argo == argo34 && present > 0
-	if missing > 0 && !fewMissing {
+	// Before 3.4, one missing resource is enough if its kind has a health, and no others count.
+	isMissing := checkedMissing
+	if w.argo == argo34 {
+		isMissing = missing > 0 && present == 0
+	}
+	if isMissing {
 		c.Health = "Missing"
 	}
 	first := w.app.Comparison.At.Before(w.app.Created)

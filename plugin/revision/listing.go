@@ -37,6 +37,8 @@ type listing struct {
 	presence Presence
 	// proven is set if presence is Missing by Argo CD's word on each resource, which only version 2 gives.
 	proven bool
+	// nothingMatches is set if every resource is OutOfSync, and nothing is known to be live.
+	nothingMatches bool
 	// occupied is set if a resource of the target exists.
 	occupied bool
 	// looksEmpty is set if nothing shows that any object of the chart exists, and
@@ -63,6 +65,7 @@ func readListing(r argo.Report) listing {
 	}
 	t := tallyOf(r)
 	l.presence, l.proven, l.occupied = t.presence(), t.allMissing(), t.occupied()
+	l.nothingMatches = t.nothingMatches()
 	l.looksEmpty = len(l.live)+len(l.records) == 0 && !l.occupied && r.Comparison.Health == "Missing"
 	hasResources := t.targets > 1 // the record is always one
 	l.nothingBesideLatch = l.looksEmpty && l.proven && hasResources
@@ -120,12 +123,20 @@ type tally struct {
 	report argo.Report
 	// targets are the resources of the manifests that belong in the namespace.
 	targets, outOfSync, missing, liveTargets int
+	// checked are the targets of kinds that have a health. Before Argo CD 3.4, an
+	// Application with none of them is Healthy although everything is missing.
+	checked int
 	// liveOthers are the hooks and the leftovers in the namespace.
 	liveOthers int
 	// unrelatedPods is set if a hook or a leftover could be what has the pods.
 	unrelatedPods bool
 	// outside are the resources of other namespaces or of none, and survivors those of them that exist.
 	outside, survivors int
+}
+
+// checkedKinds are the usual ones among those of health.GetHealthCheckFunc in Argo CD.
+var checkedKinds = []string{
+	"apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "batch/Job", "/Pod", "/Service", "/PersistentVolumeClaim", "networking.k8s.io/Ingress",
 }
 
 func tallyOf(r argo.Report) tally {
@@ -142,6 +153,7 @@ func tallyOf(r argo.Report) tally {
 			t.survivors += count(resource.Status == "Synced")
 		case isTarget:
 			t.targets++
+			t.checked += count(slices.Contains(checkedKinds, resource.Group+"/"+resource.Kind))
 			t.outOfSync += count(resource.Status == "OutOfSync")
 			t.missing += count(resource.Health.Status == "Missing")
 			t.liveTargets += count(exists(resource))
@@ -166,6 +178,12 @@ func (t tally) compared() bool {
 
 func (t tally) allMissing() bool { return t.compared() && t.missing == t.targets }
 
+// nothingMatches is true of an empty namespace, and of one whose objects Argo CD no longer tracks.
+func (t tally) nothingMatches() bool {
+	nothingLive := t.liveTargets+t.liveOthers == 0 && !t.report.Comparison.HasPods
+	return t.compared() && t.outOfSync == t.targets && nothingLive
+}
+
 // presence never says Missing of an empty list, which is also what a change of
 // Argo CD's tracking method gives. Without allMissing, Missing is a hint that
 // needs the latch's absence or an unchanged target to count: the Application's
@@ -174,13 +192,12 @@ func (t tally) presence() Presence {
 	if t.liveTargets+t.liveOthers > 0 {
 		return Present
 	}
-	nothingMatches := t.compared() && t.outOfSync == t.targets
 	// A change of tracking method would have left no survivor Synced, apart from CRDs.
 	hinted := t.report.Comparison.Health == "Missing" || t.survivors > 0
 	if t.allMissing() {
 		return Missing
 	}
-	if nothingMatches && hinted && !t.report.Comparison.HasPods {
+	if t.nothingMatches() && hinted {
 		return Missing
 	}
 	return Unknown
@@ -193,7 +210,7 @@ func (t tally) occupied() bool {
 		return false
 	}
 	hasHealth := slices.Contains([]string{"Healthy", "Progressing", "Degraded", "Suspended"}, c.Health)
-	byHealth := hasHealth && t.outside == 0
+	byHealth := hasHealth && t.outside == 0 && t.checked > 0
 	byPods := c.HasPods && !t.unrelatedPods
 	return t.liveTargets > 0 || byHealth || byPods
 }

@@ -21,7 +21,10 @@ func (l *Ledger) noteAbsence(s Status) {
 		// Kept resources outlive a deletion, so only the record and the latch tell.
 		l.SeenFree = l.SeenFree || len(s.listing.records)+len(s.listing.latches) == 0
 	}
-	if s.Presence != Missing || !upToDate || !l.absenceIsLoss(s, settled) {
+	// The manifests name a latch that has been put in place, and it is not listed.
+	latchIsGone := l.Latched && s.listing.nothingMatches && s.Target.Reinstall == l.Latch.Reinstall
+	empty := s.Presence == Missing || latchIsGone
+	if !empty || !upToDate || !l.absenceIsLoss(s, settled) {
 		return
 	}
 	if l.gone() {
