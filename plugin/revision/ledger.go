@@ -152,7 +152,8 @@ func (l Ledger) Offer(commit string, r Record) Ledger {
 		return l
 	}
 	offers := slices.DeleteFunc(slices.Clone(l.Offers), func(o Offer) bool { return o.Commit == commit })
-	l.Offers = append(offers[max(0, len(offers)+1-maxOffers):], Offer{commit, r})
+	offers = append(offers, Offer{commit, r})
+	l.Offers = offers[max(0, len(offers)-maxOffers):]
 	return l
 }
 
@@ -251,4 +252,4 @@ func (l Ledger) asksForInstall(token string) bool {
 }
 
 // basis changes with anything that may change what a new render's lookups find.
-func (l Ledger) basis() string { return protocol.Hash(6, l.Contents.String(), fmt.Sprint(l.Renders)) }
+func (l Ledger) basis() string { return protocol.Hash(6, fmt.Sprint(l.Contents), fmt.Sprint(l.Renders)) }

@@ -38,5 +38,6 @@ func (s *State) NoteChart(digest, label string) {
 			kept = append(kept, c)
 		}
 	}
-	s.Charts = append(kept, ChartLabel{digest, label})
+	kept = append(kept, ChartLabel{digest, label})
+	s.Charts = kept
 }

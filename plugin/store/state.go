@@ -66,7 +66,8 @@ func (s *State) Remember(c Shortcut) {
 		return
 	}
 	others := slices.DeleteFunc(slices.Clone(s.Shortcuts), func(old Shortcut) bool { return old.Fingerprint == c.Fingerprint })
-	s.Shortcuts = append(others[max(0, len(others)+1-maxShortcuts):], c)
+	others = append(others, c)
+	s.Shortcuts = others[max(0, len(others)-maxShortcuts):]
 }
 
 // NoteAsked notes lookups for adopt, and forgets the oldest.

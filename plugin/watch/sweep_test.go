@@ -20,7 +20,7 @@ func TestSweepKeepsWhatMayStillBeNeeded(t *testing.T) {
 	keep := map[string]string{"helm.sh/resource-policy": "keep"}
 	for app, release := range map[string]struct {
 		state       revision.State
-		days        time.Duration
+		days        int
 		annotations map[string]string
 	}{
 		"old": {revision.Deleted, 8, nil}, "recent": {revision.Deleted, 6, nil}, "back": {revision.Deleted, 8, nil},
@@ -28,7 +28,7 @@ func TestSweepKeepsWhatMayStillBeNeeded(t *testing.T) {
 	} {
 		id := store.Release{App: app, Name: app}
 		_, err := s.Update(t.Context(), id, true, func(state *store.State) {
-			state.Ledger.State, state.Ledger.DeletedAt, state.Ledger.Applied = release.state, now.Add(-release.days*24*time.Hour), record
+			state.Ledger.State, state.Ledger.DeletedAt, state.Ledger.Applied = release.state, now.AddDate(0, 0, -release.days), record
 		})
 		if err != nil {
 			t.Fatal(err)

@@ -27,7 +27,7 @@ type hiding struct {
 func suspects(m *mask.Masker, next map[string]string, wary bool) func(string) bool {
 	stays := map[string]bool{}
 	for _, text := range next {
-		for _, word := range strings.Fields(text) {
+		for word := range strings.FieldsSeq(text) {
 			stays[word] = true
 		}
 	}
