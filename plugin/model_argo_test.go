@@ -224,7 +224,13 @@ func (w *world) saveResults() {
 		state.Results, state.Message, state.Commits, w.retrying = nil, "", []string{w.op.commit.hash()}, false
 		w.app.Requested = new(state.Request)
 	}
+	earlier := len(state.Results)
 	state.Results, w.op.lastWave, w.op.unsaved = slices.Concat(state.Results, w.op.unsaved), w.op.unsaved, nil
+	for i, r := range state.Results[:earlier] {
+		if w.argo == argo212 && r.HookType != "" && r.Status == "Synced" {
+			state.Results[i].Status = ""
+		}
+	}
 	if w.op.doomed {
 		w.fail("Failed", "one or more objects failed to apply")
 		return

@@ -52,6 +52,12 @@ func failed(r argo.Resource) bool {
 	return r.Status == "SyncFailed" || r.HookPhase == "Failed" || r.HookPhase == "Error"
 }
 
+// wasApplied allows for Argo CD 2, which blanks the status of a hook's result once it has seen the hook live.
+func wasApplied(r argo.Resource) bool {
+	blanked := r.Status == "" && r.HookType != "" && r.HookPhase != "Error"
+	return r.Status == "Synced" || blanked
+}
+
 // earlyResources returns the resources that a sync applies ahead of the pre hooks.
 func earlyResources(listed []argo.Resource) (keys []manifest.Key) {
 	for _, r := range listed {
@@ -106,7 +112,7 @@ type markers struct {
 type latchResults struct{ applied, found int }
 
 func (m *markers) add(r argo.Resource) {
-	applied := r.Status == "Synced"
+	applied := wasApplied(r)
 	if record := protocol.ParseName(protocol.RecordPrefix, m.release, r.Name); !record.IsZero() {
 		m.recordPruned = m.recordPruned || r.Status == "Pruned"
 		if applied {
