@@ -3,6 +3,7 @@ package plugin
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -79,6 +80,8 @@ func (w *world) put(o object) {
 	}
 	if o.key.Kind == "Secret" && old.value != o.value && w.bornAt > 0 {
 		w.restoreStore = nil // to restore a backup of an earlier release is to say that its values are the right ones
+		// Nothing can stop an upgrade that was cached before the loss, so the manual asks for a hard refresh here.
+		maps.DeleteFunc(w.cache, func(v version, _ []task) bool { return v != w.op.version })
 	}
 	_, hasKey := w.live[manifest.Key{Kind: "Secret", Namespace: home, Name: "key"}]
 	started := o.key == webKey && hasKey && !w.app.Operation.Selective && !w.app.Operation.ApplyOnly

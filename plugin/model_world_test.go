@@ -246,7 +246,9 @@ func (w *world) watch() {
 		if changed || e.evicts {
 			clear(w.cache)
 		}
-		w.keptIsKnown = w.keptIsKnown || e.showsKept
+		if e.showsKept && w.plugin.state != nil {
+			w.keptIsKnown = true
+		}
 	}
 	w.events = nil
 }
@@ -317,11 +319,12 @@ func (w *world) loseNamespace() {
 	w.mayNotice()
 }
 
-// mayNotice lets Argo CD and watch see an empty namespace before the next sync, or not.
-// If they do not, a sync of cached manifests can fill it again and leave no sign of the loss.
+// mayNotice has Argo CD see an empty namespace, and watch too or not. If watch
+// does not, a sync of cached manifests can fill it again and leave no sign of the loss.
 func (w *world) mayNotice() {
 	if !w.watching || w.chance(30) {
 		w.mayOweHooks = true
+		w.compare()
 		return
 	}
 	w.now = w.now.Add(time.Minute)

@@ -38,8 +38,8 @@ func takeOver(ctx context.Context, s store.Store, w mover, id store.Release, pro
 		switch {
 		case stillHasIt && !deployed:
 		case stillHasIt:
-			return protocol.ErrOwned.With("%s deploys the release %s to this namespace. To rename it, delete it without its resources "+
-				"(argocd app delete --cascade=false), and this one carries on. For a second release, set another release-name or release-id", rival.Release.App, id.Name)
+			return protocol.ErrOwned.With("%s deploys the release %s to this namespace. To rename it, remove its finalizers and "+
+				"delete it, which leaves its resources and runs no delete hook, and this one carries on. For a second release, set another release-name or release-id", rival.Release.App, id.Name)
 		case rival.Project == project:
 			return w.Move(ctx, rival, id)
 		case deployed && state != revision.Deleted && state != revision.Lost:

@@ -20,7 +20,7 @@ func TestARenamedApplicationCarriesItsReleaseOn(t *testing.T) {
 	s.generate()
 	s.renamed("default")
 	s.request.Reinstall = "of another Application's past"
-	s.wantError("another Application has this release", "--cascade=false")
+	s.wantError("another Application has this release", "remove its finalizers")
 
 	s.Remove(appPath)
 

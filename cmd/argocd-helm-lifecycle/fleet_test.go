@@ -110,7 +110,7 @@ Password: {{ b64dec $password }} or {{ $password }} hashed {{ sha256sum $passwor
 	c.deploy("sales")
 
 	text := c.look(0, "status", "sales")
-	if !strings.HasPrefix(text, "Revision 2 is deployed.\nSyncing again runs its upgrade hooks and changes nothing else.\n") {
+	if !strings.HasPrefix(text, "Revision 2 is deployed.\nSyncing again runs its upgrade hooks, and undoes any change that was made outside Argo CD.\n") {
 		t.Error(text)
 	}
 	wantText(t, text, `NOTES: Open https://sales.example.com as admin.\x1b[2J Password: (hidden 1) or (hidden 2) hashed (hidden 3)`)
@@ -162,6 +162,7 @@ func TestBadInputToTheClusterCommands(t *testing.T) {
 		"list -o yaml":                          "choose one of text, json",
 		"list --context none":                   `"none" does not exist`,
 		"status none":                           "there is no Application none",
+		"status argocd/":                        "name is empty",
 		"adopt":                                 "name one Application",
 		"adopt sales -l a=b":                    "not both",
 		"adopt --selector=":                     "--selector is empty",

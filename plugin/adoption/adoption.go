@@ -59,8 +59,8 @@ func (a Adoption) find(ctx context.Context, open opener) (f findings, err error)
 	}
 	release := a.Store.ReleaseOf(a.App, cmp.Or(a.Release, a.App.Release(f.source)))
 	f.status = a.App.Status(release.Name)
-	if f.status.Busy || f.status.Deletion != revision.NotDeleted {
-		return f, errors.New("the Application is being synced or deleted: adopt it once that has ended")
+	if f.status.Trying() || f.status.Deletion != revision.NotDeleted {
+		return f, errors.New("the Application is being synced or deleted: adopt it once that has ended, or end the sync with `argocd app terminate-op`")
 	}
 	f.state, err = open(release, func(state *store.State) { state.Ledger = state.Ledger.Observe(f.status) })
 	if err != nil {

@@ -3,6 +3,7 @@ package application
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,9 @@ func List(ctx context.Context, client *kube.Client, selector string) (apps []*Ap
 
 // Find reads an Application that a person has named as NAME or NAMESPACE/NAME, as for the argocd CLI.
 func Find(ctx context.Context, client *kube.Client, name string) (*Application, error) {
+	if name == "" || strings.HasSuffix(name, "/") {
+		return nil, errors.New("the Application's name is empty: give NAME, or NAMESPACE/NAME")
+	}
 	app, err := Get(ctx, client, strings.Replace(name, "/", "_", 1))
 	if app == nil && err == nil {
 		err = fmt.Errorf("there is no Application %s, with Argo CD in namespace %s: set -n to Argo CD's namespace, "+

@@ -21,7 +21,11 @@ func (d *Description) sentences(ledger revision.Ledger, status revision.Status, 
 	case d.Refusal != "":
 		next = "The plugin holds back its manifests for now: " + d.Refusal + "."
 	}
-	return slices.DeleteFunc([]string{standing(ledger), d.advice(), next}, func(s string) bool { return s == "" })
+	stands := standing(ledger)
+	if d.Needs == Refused && ledger.HoldsNothing() && ledger.Current().State == revision.New {
+		stands = "The plugin has not deployed this release."
+	}
+	return slices.DeleteFunc([]string{stands, d.advice(), next}, func(s string) bool { return s == "" })
 }
 
 func standing(l revision.Ledger) string {
@@ -55,7 +59,7 @@ func nextSync(course protocol.Course, number int) string {
 	case protocol.FirstRollback:
 		return fmt.Sprintf("The next sync rolls back, as revision %d, and runs its rollback hooks.", number)
 	case protocol.Repeat:
-		return "Syncing again runs its upgrade hooks and changes nothing else."
+		return "Syncing again runs its upgrade hooks, and undoes any change that was made outside Argo CD."
 	}
 	return fmt.Sprintf("The next sync upgrades to revision %d, and runs its upgrade hooks.", number)
 }

@@ -86,7 +86,7 @@ func (l Ledger) Decide(s Status, q Question) (Decision, error) {
 	if running.Running && ofRunningSync {
 		d.keepCourse(running)
 	}
-	if d.Event == Install && s.trying() && !ofRunningSync {
+	if d.Event == Install && s.Trying() && !ofRunningSync {
 		return d, ErrInstalling
 	}
 	if d.Event == Install && l.gone() && !l.used(running.Record) {
@@ -192,7 +192,7 @@ func (l Ledger) pickRecord(d *Decision, s Status, q Question, ofRunningSync bool
 	case l.behindHistory(s):
 		return protocol.ErrUncompared.With("a sync has succeeded of which the plugin has seen nothing yet; give the Application a hard refresh")
 	default:
-		if s.trying() && !ofRunningSync {
+		if s.Trying() && !ofRunningSync {
 			l.assumeSuccess(s)
 		}
 		d.Contents, d.Record = l.Contents, l.newRecord(d.Event, s, q)

@@ -49,6 +49,9 @@ func (l *Ledger) noteLatch(sync *Sync) {
 		return
 	}
 	l.noteReinstall(sync.latch.Reinstall)
+	if l.gone() && sync.latch != l.Latch && sync.latch == l.Suspended.Latch {
+		l.apply(seenAgain) // cached manifests are carrying the old install on
+	}
 	if !l.installIsNext() || sync.latch != l.Latch {
 		return // the manifests were stale, and their latch is accounted for
 	}
@@ -116,7 +119,7 @@ func (l *Ledger) noteListedLatch(s Status) {
 	}
 	l.Latched = true
 	// A sync's results are saved some seconds after its wave, so the running one may be what used it.
-	runningMayHaveUsed := s.trying() && s.running().atLatch != stopped
+	runningMayHaveUsed := s.Trying() && s.running().atLatch != stopped
 	if !runningMayHaveUsed {
 		l.unsettle(latest(s.operationStarted, l.Finished))
 	}
@@ -159,7 +162,8 @@ func (l *Ledger) settle(s Status) {
 	}
 	// An install that succeeds deletes its attempt, and adds to the history.
 	attemptIsLeft := slices.ContainsFunc(s.listing.attempts, func(a protocol.Attempt) bool {
-		return l.isOwnInstall(a.Record) && a.Course.Event() == Install && a.Count == l.Latch.Count
+		itsLatch := protocol.Latch{Reinstall: a.Record.Reinstall, Count: a.Count}
+		return l.isOwnInstall(a.Record) && a.Course.Event() == Install && itsLatch == l.Latch
 	})
 	historyWouldShow := !s.NoHistory && !l.HistoryGap
 	nothingApplied := !l.hasOwnInstallApplied()

@@ -252,4 +252,6 @@ func (l Ledger) asksForInstall(token string) bool {
 }
 
 // basis changes with anything that may change what a new render's lookups find.
-func (l Ledger) basis() string { return protocol.Hash(6, fmt.Sprint(l.Contents), fmt.Sprint(l.Renders)) }
+func (l Ledger) basis() string {
+	return protocol.Hash(6, fmt.Sprint(l.Contents), fmt.Sprint(l.Renders))
+}

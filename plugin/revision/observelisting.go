@@ -30,13 +30,15 @@ func (l *Ledger) noteListing(s Status) {
 // liveRecord returns the newest record in the cluster. With pruning off, those of an earlier life stay beside it.
 func (l Ledger) liveRecord(s Status) Record {
 	own := slices.DeleteFunc(slices.Clone(s.listing.records), func(r Record) bool { return r.Life != l.Life && r.Life != l.nextLife() })
-	if len(own) == 0 && len(l.Uses) > 0 && l.installIsNext() && !l.gone() {
-		return Record{}
+	installing := len(l.Uses) > 0 && l.installIsNext() && !l.gone()
+	ofLastLife := Ledger{Life: s.Live.Life}.nextLife() == l.Life
+	switch {
+	case len(own) > 0:
+		return highestOf(own)
+	case installing || ofLastLife || s.ComparedAt.Before(l.Finished):
+		return Record{} // another life's record is a leftover, or about to be pruned
 	}
-	if len(own) == 0 {
-		return s.Live
-	}
-	return highestOf(own)
+	return s.Live
 }
 
 // noteLiveRecord accounts for a record that is in the cluster. That shows its resources applied, and nothing of its hooks.
@@ -78,7 +80,7 @@ func (l *Ledger) noteLiveRecord(r Record, s Status) {
 
 // noteUnguardedEnd is for an install with no latch to settle, whose end was missed and is in no history.
 func (l *Ledger) noteUnguardedEnd(r Record, s Status) {
-	endMissed := l.isOwnInstall(r) && !l.useOf(r).Failed && !s.trying()
+	endMissed := l.isOwnInstall(r) && !l.useOf(r).Failed && !s.Trying()
 	historyWouldShow := !s.NoHistory && !l.HistoryGap
 	if endMissed && !historyWouldShow && len(s.listing.latches) == 0 && l.hasOwnInstallApplied() {
 		l.apply(endNotSeen)
@@ -101,7 +103,7 @@ func (l *Ledger) noteStrangers(s Status) {
 
 // noteDoubts learns from a comparison of the same manifests what a sync that was cut off has applied.
 func (l *Ledger) noteDoubts(s Status) {
-	if !slices.Contains(l.Doubtful, s.Target) || s.trying() {
+	if !slices.Contains(l.Doubtful, s.Target) || s.Trying() {
 		return
 	}
 	if s.ComparedAt.Before(l.Finished) || s.ComparedAt.Before(s.operationStarted) {

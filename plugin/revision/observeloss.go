@@ -24,6 +24,9 @@ func (l *Ledger) noteAbsence(s Status) {
 	// The manifests name a latch that has been put in place, and it is not listed.
 	latchIsGone := l.Latched && s.listing.nothingMatches && s.Target.Reinstall == l.Latch.Reinstall
 	empty := s.Presence == Missing || latchIsGone
+	if empty && l.State == New && l.HoldsNothing() {
+		l.SeenLive = false // what was seen was not this release, so a later empty comparison may just be late
+	}
 	if !empty || !upToDate || !l.absenceIsLoss(s, settled) {
 		return
 	}

@@ -47,6 +47,8 @@ func (l *Ledger) noteUnseenSuccess(s Status) {
 	}
 	if l.hasOwnInstallApplied() {
 		l.apply(installFinished)
+	} else if l.installIsNext() {
+		l.noteHistoryGap() // the install may have succeeded, and a rollback have pruned its record
 	}
 }
 

@@ -29,6 +29,7 @@ func readSync(r argo.Report, target Record) *Sync {
 			s.addResult(result, early)
 		}
 	}
+	m.attempt = m.ownAttempt()
 	s.attempt, s.recordApplied = m.attempt, m.recordApplied
 	s.latch, s.atLatch = m.latch()
 	s.Record = cmp.Or(m.record, m.attempt.Record)
@@ -103,9 +104,10 @@ type markers struct {
 	release                     string
 	record                      Record
 	recordApplied, recordPruned bool
-	// attempt is the latest: a sync also applies earlier ones, to clear them away.
-	attempt protocol.Attempt
-	latches map[protocol.Latch]latchResults
+	// attempt is the sync's own, among attempts: it also applies earlier ones, to clear them away.
+	attempt  protocol.Attempt
+	attempts []protocol.Attempt
+	latches  map[protocol.Latch]latchResults
 }
 
 // latchResults counts what happened to the two ConfigMaps of a latch.
@@ -119,8 +121,8 @@ func (m *markers) add(r argo.Resource) {
 			m.record, m.recordApplied = record, true
 		}
 	} else if attempt, ok := protocol.ParseAttempt(m.release, r.Name); ok {
-		if applied && attempt.Compare(m.attempt) > 0 {
-			m.attempt = attempt
+		if applied {
+			m.attempts = append(m.attempts, attempt)
 		}
 	} else if latch, ok := protocol.ParseLatch(m.release, r.Name); ok {
 		// Any other failure, such as a missing namespace, says nothing of the release.
@@ -130,6 +132,17 @@ func (m *markers) add(r argo.Resource) {
 		results.found += count(r.Status == "SyncFailed" && existed)
 		m.latches[latch] = results
 	}
+}
+
+// ownAttempt returns the latest attempt, which must be of the record if the sync has applied one.
+func (m *markers) ownAttempt() (own protocol.Attempt) {
+	for _, a := range m.attempts {
+		fits := m.record.IsZero() || a.Record == m.record
+		if fits && a.Compare(own) > 0 {
+			own = a
+		}
+	}
+	return own
 }
 
 // latch returns the sync's own latch, among those that it may also be clearing away.

@@ -61,8 +61,8 @@ type success struct {
 	asCompared bool
 }
 
-// trying reports whether a sync is at work or about to be. Between two retries none is.
-func (s Status) trying() bool {
+// Trying reports whether a sync is at work or about to be. Between two retries none is.
+func (s Status) Trying() bool {
 	betweenRetries := s.Sync != nil && s.Sync.awaitsRetry
 	return s.Busy && !betweenRetries
 }

@@ -51,6 +51,9 @@ func (l *Ledger) suspendBehindLatch() {
 // noteHistoryGap accounts for syncs of which the Application may show nothing.
 func (l *Ledger) noteHistoryGap() {
 	l.SeenFree, l.HistoryGap = false, true
+	if last := len(l.Offers) - 1; l.State == Installed && last >= 0 && !l.used(l.Offers[last].Record) {
+		l.try(l.Offers[last].Record) // it may have made a new Secret before it failed
+	}
 	if l.gone() && l.installWasOffered() {
 		was := *l.Suspended
 		was.MayBeReplaced, l.Suspended = true, &was

@@ -70,6 +70,9 @@ func Releases(ctx context.Context, s store.Store, selector string) ([]Row, error
 			rows = append(rows, row)
 		}
 	}
+	if err := checkNamespace(s, apps, states); err != nil {
+		return nil, err
+	}
 	for _, state := range states {
 		namespace, _ := request.SplitApp(state.Release.App)
 		wasListed := everywhere || namespace == ""
@@ -80,6 +83,24 @@ func Releases(ctx context.Context, s store.Store, selector string) ([]Row, error
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.Name, b.Name)) })
 	return rows, unreadable
+}
+
+// checkNamespace keeps a wrong -n from making every release look abandoned. The store
+// knows an Application of Argo CD's own namespace by its bare name, and any other by NAMESPACE_NAME.
+func checkNamespace(s store.Store, apps []*application.Application, states []*store.State) error {
+	elsewhere := map[string]string{}
+	for _, app := range apps {
+		if app.Metadata.Namespace != s.Client.Namespace {
+			elsewhere[app.Metadata.UID] = app.Metadata.Namespace
+		}
+	}
+	for _, state := range states {
+		stored, _ := request.SplitApp(state.Release.App)
+		if namespace := elsewhere[state.Ledger.UID]; namespace != "" && stored == "" && state.Ledger.UID != "" {
+			return fmt.Errorf("this store belongs to the Argo CD in namespace %s, not %s: give -n %[1]s", namespace, s.Client.Namespace)
+		}
+	}
+	return nil
 }
 
 // statesOf includes a release that has been adopted, and whose source has yet to move to the plugin.

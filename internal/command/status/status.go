@@ -41,7 +41,11 @@ func printFacts(w io.Writer, d *history.Description) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "Release:\t%s\n", plain.Line(fmt.Sprintf("%s, in namespace %s of %s", d.Release.Name, d.Release.Namespace, d.Release.Cluster)))
 	fmt.Fprintf(out, "State:\t%s: %s\n", d.State, d.Cause)
-	fmt.Fprintf(out, "Next sync:\t%s at revision %d, because %s\n", d.Next.Event, d.Next.Revision, d.Next.Reason)
+	if d.Needs == history.Refused {
+		fmt.Fprintln(out, "Next sync:\tblocked")
+	} else {
+		fmt.Fprintf(out, "Next sync:\t%s at revision %d, because %s\n", d.Next.Event, d.Next.Revision, d.Next.Reason)
+	}
 	base := "empty, as no revision has been applied or adopted"
 	if d.LookupBase > 0 {
 		base = fmt.Sprintf("from stored revision %d", d.LookupBase)
