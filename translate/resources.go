@@ -2,6 +2,7 @@ package translate
 
 import (
 	"slices"
+	"strings"
 
 	"argocd-helm-lifecycle/internal/hook"
 	"argocd-helm-lifecycle/internal/manifest"
@@ -75,11 +76,13 @@ func (p *Plan) bandTop() int {
 	return min(low, 0) - bandWidth*max(p.Options.Revision, 1)
 }
 
-// markEarly finds the resources that the pre hooks of the revision's own event
-// need. It returns the hook for each that stands in for a hook of its name.
+// markEarly finds the resources that custom resources, or the pre hooks of the
+// revision's own event, need. It returns the hook for each that stands in for a hook of its name.
 func (p *Plan) markEarly() (standIns map[*Item]*Item) {
 	preHooks, resources := p.hooksOf(p.Options.Rendered, Pre), p.resources()
-	if len(preHooks) == 0 {
+	// In the wave of its CRD, a custom resource can fail on discovery that has not caught up.
+	anyCustom := slices.ContainsFunc(slices.Concat(p.Items, p.hooks), func(i *Item) bool { return isCustom(i.Object) })
+	if len(preHooks) == 0 && !anyCustom {
 		return nil
 	}
 	installs := p.Options.Rendered == install
@@ -98,6 +101,12 @@ func (p *Plan) markEarly() (standIns map[*Item]*Item) {
 		}
 	}
 	return standIns
+}
+
+// isCustom goes by the API group: those of Kubernetes have no dot, or end in k8s.io, as few others do.
+func isCustom(o manifest.Object) bool {
+	group := manifest.Group(o.APIVersion)
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // earlyWave returns the first Sync wave that is past every pre Job which Helm runs before a hook.

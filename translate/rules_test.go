@@ -67,6 +67,12 @@ func TestCurrentRules(t *testing.T) {
 			want: "Secret/a sync-wave=-7995\nJob/first hook-delete-policy=BeforeHookCreation hook=Sync sync-wave=-8000\n" +
 				"Job/second hook-delete-policy=BeforeHookCreation hook=Sync sync-wave=-7995\n",
 		},
+		"crds/ has a wave before the custom resources of an install": {
+			chart: "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}} # crds/\n" +
+				"{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}}\n",
+			event: "install",
+			want:  "CustomResourceDefinition/a compare-options=IgnoreExtraneous sync-options=Prune=false,Delete=false sync-wave=-3000\nWidget/a\n",
+		},
 		"a custom hook may be defined by an earlier Job": {
 			chart: hookLine("Widget", "a", "post-install"), event: "install",
 			want: "Widget/a hook-delete-policy=BeforeHookCreation hook=Sync sync-options=Delete=false,SkipDryRunOnMissingResource=true\n",
