@@ -113,7 +113,8 @@ func (l *Ledger) noteListedLatch(s Status) {
 	}
 	if !s.listing.has(l.Latch) {
 		if l.namesOwnLatch(s.Target) && !s.listing.occupied {
-			l.SeenFree, l.HistoryGap = true, false
+			// An install that has applied its resources may have succeeded in the gap, and come back with a backup.
+			l.SeenFree, l.HistoryGap = true, l.HistoryGap && l.hasOwnInstallApplied()
 		}
 		return
 	}
@@ -209,6 +210,9 @@ func (l Ledger) isOwnInstall(r Record) bool {
 }
 
 func (l Ledger) hasOwnInstallApplied() bool {
+	if l.State == Installing && l.Applied.Operation == Adopted {
+		return true
+	}
 	beforeReinstall := l.Suspended != nil && l.Applied.Number <= l.Suspended.Highest
 	return l.isOwnInstall(l.Applied) && !beforeReinstall
 }

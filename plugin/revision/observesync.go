@@ -60,8 +60,7 @@ func (l *Ledger) noteSync(sync *Sync) {
 	if sync.atLatch != placed {
 		l.noteReinstall(sync.latch.Reinstall)
 	}
-	// The comparison may be of an earlier revision of the same commit.
-	badGuess := sync.recordIsGuess && sync.Record.Number < l.Applied.Number && !sync.Rollback
+	badGuess := sync.recordIsGuess && !sync.Rollback && l.isOvertaken(sync.Record)
 	if !sync.Record.IsZero() && !badGuess {
 		l.noteResults(sync)
 	}
@@ -77,6 +76,14 @@ func (l *Ledger) noteSync(sync *Sync) {
 	if sync.Finished.After(l.Finished) {
 		l.Finished = sync.Finished
 	}
+}
+
+// isOvertaken reports whether the release has moved on since r was rendered, as it may have since a comparison.
+func (l Ledger) isOvertaken(r Record) bool {
+	if l.used(r) {
+		return r.Number < l.Applied.Number
+	}
+	return !l.Applied.IsZero() && r.Basis != l.basis()
 }
 
 // noteResults accounts for a sync that has shown its record.
@@ -104,6 +111,8 @@ func (l *Ledger) noteResults(sync *Sync) {
 		l.apply(upgradeApplied)
 	case sync.Hooks:
 		l.apply(resourcesApplied)
+	case r.Life != l.Life:
+		l.apply(seenDeployed) // an earlier ledger rendered it, and is lost
 	}
 	if !sync.Running {
 		l.noteEnd(sync, installs)

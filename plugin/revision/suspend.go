@@ -63,7 +63,7 @@ func (l *Ledger) noteHistoryGap() {
 // resume undoes a suspension. A release with none was running before the ledger began.
 func (l *Ledger) resume(f fact) {
 	was := l.Suspended
-	l.Suspended, l.Unsettled = nil, nil
+	l.Suspended, l.Unsettled, l.SeenFree = nil, nil, false
 	if was == nil {
 		l.Standing = Standing{Foreign, Cause(f)}
 		return
