@@ -60,11 +60,7 @@ func (rel *release) checkVacant(d revision.Decision, entry *store.Entry) error {
 
 // checkLookups refuses a render in which "not found" was a guess that could cost a value.
 func (r *rendering) checkLookups(ctx context.Context) error {
-	asksStore := slices.ContainsFunc(r.resolver.Calls, func(call lookup.Call) bool { return call.Stored })
-	// An install takes its keys from the entries of its earlier tries.
-	needsKeys := len(r.again) > 0 && r.decision.Event == revision.Install && slices.Contains(r.decision.Contents.Tried, r.holdings.Lost)
-	needsStore := asksStore || needsKeys
-	if lost := r.holdings.Lost; needsStore && !lost.IsZero() {
+	if lost := r.missedEntry(); !lost.IsZero() {
 		if r.decision.Rerun || r.decision.Overwrite {
 			return nil // the user's word to go on without it
 		}
@@ -103,6 +99,23 @@ func (r *rendering) checkLookups(ctx context.Context) error {
 			"Run %s to keep them, or set the parameter reinstall to a new value to replace them", someOf(unsure), r.adoptCommand()))
 	}
 	return nil
+}
+
+// missedEntry returns a revision that the store has lost and this render would have taken values from, if there is one.
+func (r *rendering) missedEntry() revision.Record {
+	lost := r.holdings.Lost
+	if slices.ContainsFunc(r.resolver.Calls, func(call lookup.Call) bool { return call.Stored }) && !lost.IsZero() {
+		return lost
+	}
+	// An install takes its keys from its earlier tries, and from a release that was taken for lost.
+	makesKeys := len(r.again) > 0 && r.decision.Event == revision.Install
+	switch {
+	case makesKeys && slices.Contains(r.decision.Contents.Tried, lost):
+		return lost
+	case makesKeys && r.holdings.Predecessor != nil:
+		return r.holdings.Predecessor.Lost
+	}
+	return revision.Record{}
 }
 
 // misses returns the lookups that the store could not answer.

@@ -56,7 +56,7 @@ type Ledger struct {
 	LeftBy    Record         `json:"leftBy,omitzero"`
 	// Found are the objects that were live before any sync of the plugin.
 	Found []manifest.Key `json:"found,omitempty"`
-	// Renders counts the times that an unsynced revision was dropped because a lookup's answer had changed.
+	// Renders counts the times that the unsynced revisions were dropped, as when a lookup's answer has changed.
 	Renders int `json:"renders,omitempty"`
 
 	// SeenLive is set once a comparison has shown the release. An empty one after that is not just late.

@@ -51,6 +51,8 @@ func (l *Ledger) noteApplication(s Status) {
 	if s.UID != l.UID && l.UID != "" {
 		l.Syncs, l.Prior, l.NativeSyncs = 0, 0, 0
 		l.noteHistoryGap()
+		// If the store comes from a backup too, a new render must not take the name of one that it has lost.
+		l.Renders++
 	}
 	l.UID, l.Created, l.Generation = s.UID, s.Created, s.Generation
 }

@@ -64,7 +64,9 @@ func (l *Ledger) noteLiveRecord(r Record, s Status) {
 		l.noteStart(r, true, true)
 	}
 	l.spend(r.Reinstall)
-	if r.Number >= l.Applied.Number || r.Life != l.Applied.Life {
+	// Of two records with one number, a comparison that is older than the last sync may show the earlier.
+	replacesTwin := r.Number == l.Applied.Number && !s.Applying() && !s.ComparedAt.Before(l.Finished)
+	if r.Number > l.Applied.Number || replacesTwin || r.Life != l.Applied.Life {
 		l.noteApplied(r)
 	}
 	skipsHooks := s.Applying() && !s.Sync.Hooks

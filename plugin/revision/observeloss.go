@@ -16,7 +16,8 @@ func (l *Ledger) noteAbsence(s Status) {
 	lastActivity := latest(l.Finished, s.lastSuccess.at, s.operationStarted)
 	settled := !s.requested && s.ComparedAt.After(lastActivity.Add(cacheLag))
 	// Just after an install, the status still lists everything as missing.
-	upToDate := l.SeenLive || settled
+	sinceSeenLive := l.SeenLive && !s.ComparedAt.Before(l.Finished)
+	upToDate := sinceSeenLive || settled
 	if l.State == Deleted && s.listing.valid && !s.Target.IsZero() {
 		// Kept resources outlive a deletion, so only the record and the latch tell.
 		l.SeenFree = l.SeenFree || len(s.listing.records)+len(s.listing.latches) == 0

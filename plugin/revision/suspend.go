@@ -54,9 +54,10 @@ func (l *Ledger) noteHistoryGap() {
 	if last := len(l.Offers) - 1; l.State == Installed && last >= 0 && !l.used(l.Offers[last].Record) {
 		l.try(l.Offers[last].Record) // it may have made a new Secret before it failed
 	}
-	if l.gone() && l.installWasOffered() {
+	if l.gone() {
 		was := *l.Suspended
-		was.MayBeReplaced, l.Suspended = true, &was
+		was.Uninstalled, was.MayBeReplaced = true, was.MayBeReplaced || l.installWasOffered()
+		l.Suspended = &was
 	}
 }
 
