@@ -20,12 +20,12 @@ func TestFoldersAreReadAsHelmReadsThem(t *testing.T) {
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-		files := repository{"chart/Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}", "shared/a.txt": "a", "shared/deep/b.md": "b"}
+		files := repository{"chart/Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}", "common/a.txt": "a", "common/deep/b.md": "b"}
 		for range 8 {
 			name := path.Join("chart", oneOf("", "templates", "files", "files/deep", ".hidden"), oneOf("a.txt", "b.md", ".dot", "_c.tpl"))
 			files[name] = oneOf("", "text", "\ufefftext")
 		}
-		files["chart/link"] = "-> ../shared" + oneOf("", "/a.txt")
+		files["chart/link"] = "-> ../common" + oneOf("", "/a.txt")
 		for range random.IntN(4) {
 			files["chart/.helmignore"] += oneOf("*.md", "deep/", "/a.txt", "files/*.txt", "link", "link/", ".*", "# note", "a.txt/") + oneOf("\n", "\r\n")
 		}
