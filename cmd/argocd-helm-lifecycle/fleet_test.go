@@ -82,7 +82,7 @@ func TestList(t *testing.T) {
 		"Waiting for a person: 6 of 11.")
 	wantNone(t, table, "native")
 	wantText(t, c.look(0, "status", "refused"), "The plugin refuses to render it: the chart looks up", "adopt refused", "No sync can start")
-	wantText(t, c.look(0, "status", "half"), "its post-install hooks have not succeeded.", "The next sync finishes the install")
+	wantText(t, c.look(0, "status", "half"), "its post-install hooks have not succeeded.", "failed at Job/half-", "The next sync finishes the install")
 
 	c.Refuse("/apis/argoproj.io/v1alpha1/applications", 403)
 	var rows []list.Row

@@ -97,3 +97,16 @@ func (a *Application) LastSync() time.Time {
 	}
 	return time.Time{}
 }
+
+// Failed returns KIND/NAME of the hooks and resources that failed in the last operation.
+func (a *Application) Failed() (names []string) {
+	if a.State.Operation == nil {
+		return nil
+	}
+	for _, r := range a.State.Operation.Result.Resources {
+		if r.Status == "SyncFailed" || r.HookPhase == "Failed" || r.HookPhase == "Error" {
+			names = append(names, r.Kind+"/"+r.Name)
+		}
+	}
+	return names
+}

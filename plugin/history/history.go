@@ -136,7 +136,7 @@ func (v view) summarize() *Description {
 		d.Chart = v.state.Chart(next.Digest)
 	}
 	d.Next.Revision, d.Next.Event, d.Next.Reason = next.Number, v.decision.Event, v.decision.Reason
-	d.Summary = d.sentences(v.ledger, v.status, course)
+	d.Summary = d.sentences(v.ledger, v.status, course, v.app.Failed())
 	return d
 }
 

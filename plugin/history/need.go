@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"strings"
 
 	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/revision"
@@ -47,8 +48,11 @@ func NeedOf(app *application.Application, status revision.Status, state revision
 
 // advice names the way out. It quotes no message of Argo CD's but a refusal,
 // since the error of a failed apply can hold a Secret's value.
-func (d *Description) advice() string {
-	app := application.Typed(d.Release.App)
+func (d *Description) advice(failed []string) string {
+	app, where := application.Typed(d.Release.App), ""
+	if len(failed) > 0 {
+		where = " at " + strings.Join(failed, ", ")
+	}
 	switch d.Needs {
 	case Refused:
 		return "The plugin refuses to render it: " + d.Refusal + "."
@@ -58,9 +62,9 @@ func (d *Description) advice() string {
 		return "The last sync was stopped before it changed anything, since it would have installed the release a second time. " +
 			"Give the Application a hard refresh, and sync again."
 	case HalfInstalled:
-		return fmt.Sprintf("`argocd app get %s` shows what failed: mend it, and sync again.", app)
+		return fmt.Sprintf("The last sync failed%s. `argocd app get %s` shows why: mend it, and sync again.", where, app)
 	case SyncFailed:
-		return fmt.Sprintf("The last sync failed: `argocd app get %s` shows where.", app)
+		return fmt.Sprintf("The last sync failed%s. `argocd app get %s` shows why.", where, app)
 	case NotAdopted:
 		return fmt.Sprintf("Run `argocd-helm-lifecycle adopt %s` to keep its generated values.", app)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // sentences says where the release stands, what is wrong, and what a sync would do.
-func (d *Description) sentences(ledger revision.Ledger, status revision.Status, course protocol.Course) []string {
+func (d *Description) sentences(ledger revision.Ledger, status revision.Status, course protocol.Course, failed []string) []string {
 	next := nextSync(course, d.Next.Revision)
 	switch {
 	case status.Deletion != revision.NotDeleted:
@@ -25,7 +25,7 @@ func (d *Description) sentences(ledger revision.Ledger, status revision.Status, 
 	if d.Needs == Refused && ledger.HoldsNothing() && ledger.Current().State == revision.New {
 		stands = "The plugin has not deployed this release."
 	}
-	return slices.DeleteFunc([]string{stands, d.advice(), next}, func(s string) bool { return s == "" })
+	return slices.DeleteFunc([]string{stands, d.advice(failed), next}, func(s string) bool { return s == "" })
 }
 
 func standing(l revision.Ledger) string {
