@@ -16,3 +16,22 @@ data:
       end
     end
     return {status = "Healthy"}
+  # Argo CD waits for a Prometheus that has no status yet, and fails the sync when its
+  # operator first reports that no pod is ready. Helm does not wait, so neither does
+  # this rule. Once there is a status, its verdicts are those of Argo CD's own.
+  resource.customizations.health.monitoring.coreos.com_Prometheus: |
+    if obj.status == nil then
+      return {status = "Healthy", message = "No operator has reported on it yet"}
+    end
+    for _, c in ipairs(obj.status.conditions or {}) do
+      if c.type == "Available" then
+        local verdict = "Degraded"
+        if c.status == "True" then
+          verdict = "Healthy"
+        elseif c.reason == "SomePodsNotReady" then
+          verdict = "Progressing"
+        end
+        return {status = verdict, message = c.message or c.reason}
+      end
+    end
+    return {status = "Progressing", message = "Its operator has not said whether it is available"}

@@ -74,16 +74,29 @@ func (i *installation) checkDeleteHooks(context.Context) Result {
 	return pass("the controller does not batch events")
 }
 
-// checkCRDHealth takes any rule of the operator's own, in either place where Argo CD reads one.
-func (i *installation) checkCRDHealth(context.Context) Result {
-	const key = "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition"
+// hasHealthRule takes any rule of the operator's own, in either place where Argo CD reads one.
+func (i *installation) hasHealthRule(group, kind string) bool {
 	settings := i.configMaps[settingsMap]
+	return settings["resource.customizations.health."+group+"_"+kind] != "" ||
+		strings.Contains(settings["resource.customizations"], group+"/"+kind)
+}
+
+const addHealthRules = "add the keys of manifests/component/argocd-cm.yaml to " + settingsMap
+
+func (i *installation) checkCRDHealth(context.Context) Result {
 	switch {
-	case settings[key] != "", strings.Contains(settings["resource.customizations"], "apiextensions.k8s.io/CustomResourceDefinition"):
+	case i.hasHealthRule("apiextensions.k8s.io", "CustomResourceDefinition"):
 		return pass("%s has a rule for the health of CRDs", settingsMap)
 	case i.knownBefore(crdHealthSince):
 		return pass("Argo CD %s does not judge the health of CRDs", i.version)
 	}
-	return fail("add the key of manifests/component/argocd-cm.yaml to "+settingsMap,
-		"Argo CD can take a new CRD for degraded, and so fail the first sync of a chart that has CRDs and hooks")
+	return fail(addHealthRules, "Argo CD can take a new CRD for degraded, and so fail the first sync of a chart that has CRDs and hooks")
+}
+
+// checkPrometheusHealth only warns, since a fleet may have no Prometheus.
+func (i *installation) checkPrometheusHealth(context.Context) Result {
+	if i.hasHealthRule("monitoring.coreos.com", "Prometheus") {
+		return pass("%s has a rule for the health of a Prometheus", settingsMap)
+	}
+	return warn(addHealthRules, "Argo CD waits for a new Prometheus, and so can fail the first sync of kube-prometheus-stack")
 }

@@ -70,6 +70,7 @@ func Run(ctx context.Context, s store.Store) ([]Result, error) {
 		{"sync-timeout", i.checkSyncTimeout},
 		{"delete-hooks", i.checkDeleteHooks},
 		{"crd-health", i.checkCRDHealth},
+		{"prometheus-health", i.checkPrometheusHealth},
 	} {
 		result := check.run(ctx)
 		result.Check = check.name

@@ -89,6 +89,8 @@ func TestChecks(t *testing.T) {
 		{"crd-health", "no rule on 3", setup{}, Failed, "argocd-cm.yaml"},
 		{"crd-health", "no rule on 2", setup{image: "argocd:v2.14.1"}, Passed, "does not judge"},
 		{"crd-health", "a rule", setup{settings: "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition: x"}, Passed, "has a rule"},
+		{"prometheus-health", "no rule", setup{}, Warning, "argocd-cm.yaml"},
+		{"prometheus-health", "a rule", setup{settings: "resource.customizations.health.monitoring.coreos.com_Prometheus: x"}, Passed, "has a rule"},
 
 		{"engine", "3 on 3.4", setup{}, Passed, "Helm 3"},
 		{"engine", "4 on 3.4", setup{sidecarEnv: helm4}, Warning, `helm-version: "3"`},
