@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/internal/protocol"
@@ -47,7 +48,7 @@ func planFor(ctx context.Context, r *request.Request, s store.Store, settings Se
 	}
 	rel := newRelease(r, app, s, settings, source)
 	if rel.status.Deletion != revision.NotDeleted {
-		return deletion(ctx, rel, source)
+		return deletion(ctx, rel, source, s)
 	}
 	if err := checkSpec(app, r); err != nil {
 		return nil, err
@@ -89,17 +90,19 @@ func checkSpec(app *application.Application, r *request.Request) error {
 }
 
 // planOffline plans the first revision, with no store and no lookup.
-func planOffline(source *chartSource, settings Settings, event string) (*translate.Plan, error) {
+func planOffline(source *chartSource, settings Settings, event string, brake translate.Brake) (*translate.Plan, error) {
 	c, err := source.load()
 	if err != nil {
 		return nil, err
 	}
-	return offline.New(c, source.request, settings.sequencePod()).Plan(1, event)
+	release := offline.New(c, source.request, settings.sequencePod())
+	release.Brake = brake
+	return release.Plan(1, event)
 }
 
 // preview lets argocd-server validate a spec that it has not stored yet.
 func preview(source *chartSource, settings Settings, reason string) (*translate.Plan, error) {
-	plan, err := planOffline(source, settings, string(revision.Install))
+	plan, err := planOffline(source, settings, string(revision.Install), translate.Brake{})
 	if err != nil {
 		return nil, err
 	}
@@ -108,15 +111,26 @@ func preview(source *chartSource, settings Settings, reason string) (*translate.
 
 // deletion serves the delete hooks of the last revision, as Helm does, so it
 // works whatever has happened to the chart since.
-func deletion(ctx context.Context, rel *release, source *chartSource) (*translate.Plan, error) {
+func deletion(ctx context.Context, rel *release, source *chartSource, s store.Store) (*translate.Plan, error) {
 	entry, deployed, err := rel.lastEntry(ctx)
 	switch {
 	case err != nil:
 		return nil, err
 	case !deployed:
 		return &translate.Plan{}, nil
-	case entry == nil:
-		return planOffline(source, rel.settings, translate.Delete)
 	}
-	return translate.Build(entry.Objects, rel.storedOptions(entry, translate.Delete))
+	// Only watch takes a brake off again, by evicting the manifests that have it.
+	brake := translate.Brake{On: rel.status.Deleting.Followed && watchIsAtWork(ctx, s), Seen: rel.status.Deleting.Runs}
+	if entry == nil {
+		return planOffline(source, rel.settings, translate.Delete, brake)
+	}
+	options := rel.storedOptions(entry, translate.Delete)
+	options.Brake = brake
+	return translate.Build(entry.Objects, options)
+}
+
+// watchIsAtWork is false for a report that cannot be read, which must not stop a deletion.
+func watchIsAtWork(ctx context.Context, s store.Store) bool {
+	report, _ := s.Report(ctx)
+	return report != nil && report.AtWork(time.Now())
 }

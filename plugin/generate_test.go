@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"argocd-helm-lifecycle/internal/manifest"
 	"argocd-helm-lifecycle/plugin/request"
+	"argocd-helm-lifecycle/plugin/store"
 	"argocd-helm-lifecycle/translate"
 )
 
@@ -124,6 +126,35 @@ func TestDeletionUsesTheLastRevision(t *testing.T) {
 	s = newSite(t)
 	s.Put(appPath, `{metadata: {deletionTimestamp: "2025-03-01T00:00:00Z"}}`)
 	equal(t, len(s.generate())+len(s.Paths(storePath)), 0)
+}
+
+func TestADeletionIsBrakedUntilArgoCDListsItsHook(t *testing.T) {
+	const braked, free = "snapshot-pre-delete brake-pre-delete", "snapshot-pre-delete"
+	const listed = "resources: [{group: batch, version: v1, kind: Job, namespace: sales, name: shop-snapshot-pre-delete, hook: true}]"
+	for name, c := range map[string]struct {
+		watch        store.Report
+		status, jobs string
+	}{
+		"not listed":           {store.Report{Time: time.Now()}, "", braked},
+		"listed":               {store.Report{Time: time.Now()}, listed, free},
+		"never listed":         {store.Report{Time: time.Now()}, `reconciledAt: "2025-03-01T00:10:00Z"`, free},
+		"no longer refreshed":  {store.Report{Time: time.Now()}, "conditions: [{type: InvalidSpecError}]", free},
+		"watch has stopped":    {store.Report{Time: time.Now().Add(-time.Hour)}, "", free},
+		"watch has lost Redis": {store.Report{Time: time.Now(), Error: "refused"}, "", free},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.request.HookFiles = []string{"/recipes/snapshot.yaml"}
+			s.deploy()
+			must(t, s.store().PutReport(t.Context(), c.watch))
+			s.Put(appPath, `{metadata: {deletionTimestamp: "2025-03-01T00:00:00Z"}, status: {resources: []}}`)
+			before := s.application().Marks().Answer
+			s.Put(appPath, "{status: {"+c.status+"}}")
+			s.wantJobs(s.generate(), c.jobs)
+			evicts := s.application().Marks().Answer != before
+			equal(t, evicts, c.status != "")
+		})
+	}
 }
 
 func TestRecipeConditions(t *testing.T) {

@@ -3,7 +3,6 @@ package translate
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"argocd-helm-lifecycle/internal/manifest"
@@ -66,7 +65,7 @@ func (p *Plan) chain(steps [][]*Item, phase Phase, wave, n int) error {
 	if n > 0 {
 		suffix += "-" + fmt.Sprint(n+1)
 	}
-	objects, err := p.sequenceObjects(suffixed(strings.ReplaceAll(p.Options.Release, ".", "-"), suffix), turns, deadline)
+	objects, err := p.sequenceObjects(p.ownName(suffix), turns, deadline)
 	for _, o := range objects {
 		item := &Item{Object: o, Name: o.Name, Role: Added, Stage: stage, Phases: []Phase{phase}, Wave: wave}
 		// All of it stays after a failure: the Job for its log, and the rest for the retry.

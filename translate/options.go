@@ -26,6 +26,8 @@ type Options struct {
 	Replaces bool
 
 	Baseline Baseline
+	// Brake is for the event Delete.
+	Brake Brake
 
 	// Plain resources depend on the next four fields. The caller must store them
 	// with the revision, or the Application would go out of sync by itself.

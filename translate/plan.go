@@ -148,6 +148,7 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		p.addHelmRecord,
 		p.helpApply, // options without which Argo CD could not apply an object
 		p.grantRightsFirst,
+		p.addBrakes,
 		p.addRecord,
 		p.addLatch, // and the attempt
 	} {

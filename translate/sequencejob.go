@@ -37,9 +37,9 @@ func (p *Plan) sequenceObjects(name string, steps [][]*Item, deadline time.Durat
 		}
 		args = append(args, strings.Join(words, ","))
 	}
-	pod, err := patchPod(sequencePod(name, p.Options.Image, args), p.Options.PodPatch)
+	pod, err := p.ownPod(name, args)
 	if err != nil {
-		return nil, fmt.Errorf("HELM_LIFECYCLE_SEQUENCE_POD_PATCH must be a YAML patch of a pod template, with metadata or spec at its top: %w", err)
+		return nil, err
 	}
 	typed := []any{corev1.ServiceAccount{TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: ownMeta(home, name)}}
 	for _, namespace := range slices.Sorted(maps.Keys(targets)) {
@@ -49,14 +49,32 @@ func (p *Plan) sequenceObjects(name string, steps [][]*Item, deadline time.Durat
 		TypeMeta: typeMeta("batch/v1", "Job"), ObjectMeta: ownMeta(home, name),
 		Spec: batchv1.JobSpec{BackoffLimit: new(int32(restarts)), ActiveDeadlineSeconds: new(int64(deadline.Seconds())), Template: pod},
 	})
-	objects := make([]manifest.Object, len(typed))
-	for n, value := range typed {
+	return fromTyped(typed...)
+}
+
+func fromTyped(values ...any) (objects []manifest.Object, err error) {
+	objects = make([]manifest.Object, len(values))
+	for n, value := range values {
 		objects[n], err = manifest.FromTyped(value)
 		if err != nil {
 			return nil, err
 		}
 	}
 	return objects, nil
+}
+
+// ownName names a Job that the plugin adds.
+func (p *Plan) ownName(suffix string) string {
+	return suffixed(strings.ReplaceAll(p.Options.Release, ".", "-"), suffix)
+}
+
+// ownPod runs the plugin's command, with the operator's patch.
+func (p *Plan) ownPod(account string, args []string) (corev1.PodTemplateSpec, error) {
+	pod, err := patchPod(sequencePod(account, p.Options.Image, args), p.Options.PodPatch)
+	if err != nil {
+		return pod, fmt.Errorf("HELM_LIFECYCLE_SEQUENCE_POD_PATCH must be a YAML patch of a pod template, with metadata or spec at its top: %w", err)
+	}
+	return pod, nil
 }
 
 // argument returns KIND/NAMESPACE/NAME, in a form in which the kubelet expands no variable.

@@ -43,7 +43,7 @@ func (a *Application) Marks() Marks {
 	return Marks{
 		Facts: mark(facts),
 		Answer: mark(a.Metadata.UID, a.Metadata.Deleted, a.Metadata.Annotations, a.Spec, ended, status.RollingBack,
-			status.Comparison, a.hasInvalidSpec(), a.showsPreview()),
+			status.Comparison, status.Deleting, a.hasInvalidSpec(), a.showsPreview()),
 		Entries: mark(ended, targets),
 	}
 }

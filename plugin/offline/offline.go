@@ -21,6 +21,9 @@ type SequencePod struct{ Image, Patch string }
 
 // Release is a chart that has no past.
 type Release struct {
+	// Brake is for the deletion of a release that has no stored revision.
+	Brake translate.Brake
+
 	Chart *chart.Chart
 
 	request *request.Request
@@ -66,7 +69,7 @@ func (o *Release) PlanWithLatch(number int, event string, latched bool) (*transl
 	const none = "000000"
 	record := revision.Record{Number: number, Operation: operationOf(event), Inputs: Inputs(o.request, <-digest), Life: none, Basis: none}
 	options := Options(o.request, o.pod, record, event)
-	options.Baseline.Unknown = record.Operation != revision.Install
+	options.Baseline.Unknown, options.Brake = record.Operation != revision.Install, o.Brake
 	if latched {
 		options.Latch.Installed, options.Latch.Tried = protocol.Latch{Reinstall: record.Reinstall}.Names(options.Release)
 		options.Latch.Guards = event == string(revision.Install)

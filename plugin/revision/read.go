@@ -3,8 +3,10 @@ package revision
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"argocd-helm-lifecycle/internal/argo"
+	"argocd-helm-lifecycle/internal/hook"
 )
 
 // StatusOf reads what a report says about its release.
@@ -12,7 +14,7 @@ func StatusOf(r argo.Report) Status {
 	s := Status{
 		UID: r.UID, Created: r.Created, Generation: r.Generation,
 		Automated: r.Automated, NoHistory: r.NoHistory, Native: r.Native, Shared: r.Shared,
-		Deletion: deletionOf(r), deletedAt: r.Deleted,
+		Deletion: deletionOf(r), Deleting: deletingOf(r), deletedAt: r.Deleted,
 		Comparison: comparisonOf(r), ComparedAt: r.Comparison.At, requested: r.Requested != nil,
 	}
 	if r.Operation != nil && r.Operation.Started.Before(r.Created) {
@@ -78,6 +80,24 @@ func deletionOf(r argo.Report) Deletion {
 		return Blocked
 	}
 	return Cascading
+}
+
+// followedFor ends the wait for a hook that is never listed, as when an object that Argo CD does not track has its name.
+const followedFor = 10 * time.Minute
+
+func deletingOf(r argo.Report) (d Deleting) {
+	if r.Deleted.IsZero() {
+		return d
+	}
+	// With either condition, a refresh leaves the listing as it was (processAppRefreshQueueItem).
+	frozen := r.Comparison.Conditions.Has("InvalidSpecError", "") || r.Comparison.Conditions.Has("UnknownError", "")
+	d.Followed = !frozen && r.Comparison.At.Sub(r.Deleted) < followedFor
+	for _, resource := range r.Comparison.Resources {
+		if hook.Runs(resource.Object()) {
+			d.Runs = append(d.Runs, resource.Key())
+		}
+	}
+	return d
 }
 
 func comparisonOf(r argo.Report) Comparison {

@@ -15,6 +15,7 @@ type Status struct {
 	Generation int64
 	Automated  bool
 	Deletion   Deletion
+	Deleting   Deleting
 	Comparison Comparison
 	ComparedAt time.Time
 
@@ -98,6 +99,14 @@ const (
 	// Leaving has removed the resources, or was told to leave them.
 	Leaving
 )
+
+// Deleting is what Argo CD has seen of a deletion's hooks. It is zero for an Application that is not being deleted.
+type Deleting struct {
+	// Followed is set while a hook that Argo CD creates can be expected to show in Runs.
+	Followed bool
+	// Runs are the Jobs and Pods that the Application lists.
+	Runs []manifest.Key
+}
 
 // Comparison says what the status describes.
 type Comparison int

@@ -26,6 +26,12 @@ type Report struct {
 	OwnNamespaceOnly bool `json:"ownNamespaceOnly,omitempty"`
 }
 
+// AtWork reports whether watch could evict a moment ago. It reports every 30 seconds.
+func (r *Report) AtWork(now time.Time) bool {
+	blind := r.Error != "" || r.Unused || r.ApplicationsError != ""
+	return !blind && now.Sub(r.Time) < time.Minute
+}
+
 // PutReport replaces the report.
 func (s Store) PutReport(ctx context.Context, report Report) error {
 	data, err := pack(report)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -38,21 +39,17 @@ func (c *cluster) installArgoCD() error {
 }
 
 func (c *cluster) startArgoCD() error {
-	shipped, err := c.installedEnvironment(c.controllerPod, controllerName)
-	if err != nil {
-		return err
-	}
 	if err := c.startRedis(); err != nil {
 		return err
 	}
-	repoServer, controllerMetrics, nowhere := newPort(), newPort(), newPort()
+	repoServer, nowhere := newPort(), newPort()
 	server := c.argoComponent("argocd-repo-server",
 		"--address="+loopback, "--port="+repoServer.String(), "--disable-tls",
 		"--metrics-address="+loopback, "--metrics-port="+newPort().String())
 	if c.argoAtLeast("3.5") {
 		server.args = append(server.args, "--client-ca-path=") // The default path does not go with --disable-tls.
 	}
-	_, err = c.serve("argocd-repo-server", server, repoServer.accepts)
+	_, err := c.serve("argocd-repo-server", server, repoServer.accepts)
 	if err != nil {
 		return err
 	}
@@ -64,9 +61,20 @@ func (c *cluster) startArgoCD() error {
 	if err != nil {
 		return err
 	}
-	controller := c.argoComponent(controllerName, append(client, "--metrics-port="+controllerMetrics.String())...)
-	controller.env = append(append(controller.env, shipped...), "ARGOCD_APPLICATION_CONTROLLER_COMMIT_SERVER="+nowhere.address())
-	c.controller, err = c.serve(controllerName, controller, controllerMetrics.accepts)
+	c.controllerFlags = client
+	return c.startController()
+}
+
+// startController takes variables that cause a fault.
+func (c *cluster) startController(faults ...string) error {
+	shipped, err := c.installedEnvironment(c.controllerPod, controllerName)
+	if err != nil {
+		return err
+	}
+	metrics, nowhere := newPort(), newPort()
+	controller := c.argoComponent(controllerName, slices.Concat(c.controllerFlags, []string{"--metrics-port=" + metrics.String()})...)
+	controller.env = slices.Concat(controller.env, shipped, []string{"ARGOCD_APPLICATION_CONTROLLER_COMMIT_SERVER=" + nowhere.address()}, faults)
+	c.controller, err = c.serve(controllerName, controller, metrics.accepts)
 	return err
 }
 

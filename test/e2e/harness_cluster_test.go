@@ -36,6 +36,7 @@ type cluster struct {
 	redisPort, argoPort, watchPort port
 	redis, sidecar, watch          *process
 	controller, argoServer         *process
+	controllerFlags                []string
 
 	mutex     sync.Mutex
 	processes []*process

@@ -3,14 +3,17 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // The vault chart, relative to its install.
@@ -69,6 +72,37 @@ func TestWatchRestart(t *testing.T) {
 
 	eventually(t, cachedAsUpgrade)
 	app.wantRepeatedSyncToKeepVault(installed)
+}
+
+// The cluster cache of a real Argo CD lags while any CRD changes. Long batches make it do so for certain.
+func TestDeleteHooksWhileTheCacheLags(t *testing.T) {
+	if !shared.argoAtLeast("3.3") {
+		t.Skip("this Argo CD has no pre-delete hooks")
+	}
+	app := releaseOf(t, "farewell").installed(nil)
+	installed := app.snapshot()
+	restart := func(faults ...string) {
+		shared.controller.kill()
+		must(t, shared.startController(faults...))
+	}
+	restart("ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING=true", "ARGOCD_CLUSTER_CACHE_EVENTS_PROCESSING_INTERVAL=4s")
+	t.Cleanup(func() { restart() })
+	must(t, app.refresh("normal"))
+
+	go app.keepChanging(t.Context())
+	must(t, app.uninstall())
+
+	app.wantRan("stop backup unregister")
+	app.wantLeft(installed, inventory{"ConfigMap/data": "absent", "ConfigMap/script": "absent"})
+}
+
+// keepChanging stands for the changes of status that make the controller look at a deletion again.
+func (a *application) keepChanging(ctx context.Context) {
+	for n := 0; ctx.Err() == nil; n++ {
+		patch := fmt.Appendf(nil, `{"metadata": {"labels": {"change": "%d"}}}`, n)
+		_, _ = a.client().Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{}) // it fails once the Application has gone
+		time.Sleep(500 * time.Millisecond)
+	}
 }
 
 func TestLostStore(t *testing.T) {
