@@ -11,37 +11,48 @@ import (
 	"testing"
 )
 
-// BenchmarkRender times render with each engine, and generate of a stored revision, against the faster Helm.
+// BenchmarkRender times render with each engine, and generate of a stored revision that no sync has used yet, against the faster Helm.
 func BenchmarkRender(b *testing.B) {
-	all := table{columns: []string{"Helm, ms", "`render` 3", "`render` 4", "stored `generate`", "memory 3", "memory 4"}}
+	all := table{columns: []string{"Helm, ms", "`render` 3", "`render` 4", "unsynced `generate`", "memory 3", "memory 4"}}
 	for _, name := range corpus(b) {
 		once(b, name, func(b *testing.B) {
-			values, valuesFile := corpusValues(b, name), filepath.Join(b.TempDir(), "values.yaml")
-			must(b, writeFile(valuesFile, values))
+			values := corpusValues(b, name)
 			app := corpusRelease(b, name).application(parameters{"values": values})
 			app.save()
 			must(b, app.refresh("normal"))
-			generate := app.generateCommand(app.head(), 0)
-			out, err := shared.run(generate)
-			if err != nil || strings.Contains(out, "PreviewOnly") {
-				b.Fatalf("the revision is not stored: %v", err)
-			}
-			chart := []string{releaseName, generate.dir, "--kube-version=1.34.3", "--values", valuesFile}
-			template := append([]string{"template", "--include-crds"}, chart...)
-			costs := measure(b, rounds(b, 5),
-				command{path: shared.tools.path("helm"), args: template},
-				command{path: benchTools.path("helm"), args: template},
+			generate, chart := storedGenerate(b, app, values)
+			helm, costs := measureBesideHelm(b, rounds(b, 5), chart,
 				renderCommand(append([]string{"--helm-version=3"}, chart...)...),
 				renderCommand(append([]string{"--helm-version=4"}, chart...)...),
 				generate)
-			helm := slices.MinFunc(costs[:2], func(a, b cost) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
-			render3, render4, stored := costs[2], costs[3], costs[4]
+			render3, render4, stored := costs[0], costs[1], costs[2]
 			all.add(b, name, helm.milliseconds,
 				render3.milliseconds/helm.milliseconds, render4.milliseconds/helm.milliseconds, stored.milliseconds/helm.milliseconds,
 				render3.mebibytes/helm.mebibytes, render4.mebibytes/helm.mebibytes)
 		})
 	}
 	all.print()
+}
+
+// storedGenerate returns a generate that finds its revision stored, and the arguments that give Helm the same chart.
+func storedGenerate(b *testing.B, app *application, values string) (generate command, chart []string) {
+	generate = app.generateCommand(app.head(), 0)
+	out, err := shared.run(generate)
+	if err != nil || strings.Contains(out, "PreviewOnly") {
+		b.Fatalf("the revision is not stored: %v", err)
+	}
+	valuesFile := filepath.Join(b.TempDir(), "values.yaml")
+	must(b, writeFile(valuesFile, values))
+	return generate, []string{releaseName, generate.dir, "--kube-version=1.34.3", "--values", valuesFile}
+}
+
+// measureBesideHelm also returns the cost of the faster helm template.
+func measureBesideHelm(b *testing.B, count int, chart []string, ours ...command) (helm cost, costs []cost) {
+	template := append([]string{"template", "--include-crds"}, chart...)
+	helms := []command{{path: shared.tools.path("helm"), args: template}, {path: benchTools.path("helm"), args: template}}
+	costs = measure(b, count, slices.Concat(helms, ours)...)
+	helm = slices.MinFunc(costs[:len(helms)], func(a, b cost) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
+	return helm, costs[len(helms):]
 }
 
 func renderCommand(args ...string) command {
