@@ -42,7 +42,7 @@ func (r *release) applicationAt(home, name string, p parameters) *application {
 		Project: "default", Source: r.pluginSource(p), Destination: destination{localServer, r.namespace},
 	}}
 	var reviving sync.WaitGroup
-	reviving.Go(func() { a.reviveRefreshes(r.t.Context()) })
+	reviving.Go(func() { a.reviveRequests(r.t.Context()) })
 	r.t.Cleanup(func() {
 		reviving.Wait()
 		if live, err := a.get(); err == nil {

@@ -20,10 +20,11 @@ func workedAround(format string, args ...any) {
 	fmt.Printf("e2e: workaround %d: %s\n", workarounds.Add(1), fmt.Sprintf(format, args...))
 }
 
-// reviveRefreshes writes to the Application while a refresh stands unanswered,
-// whoever asked for it. The controller can overwrite the request in its own
-// cache (writeBackToInformer), and any other write shows it the request again.
-func (a *application) reviveRefreshes(ctx context.Context) {
+// reviveRequests writes to the Application while a refresh or a sync stands
+// unanswered, whoever asked for it. The controller can overwrite the request in
+// its own cache (writeBackToInformer), and then misses it for minutes. Any other
+// write shows it the request again.
+func (a *application) reviveRequests(ctx context.Context) {
 	for lastVersion := ""; ; {
 		select {
 		case <-ctx.Done():
@@ -34,12 +35,25 @@ func (a *application) reviveRefreshes(ctx context.Context) {
 		if err != nil {
 			continue
 		}
-		unanswered := live.Annotations[refreshAnnotation] != "" && live.ResourceVersion == lastVersion
-		if unanswered {
+		request := live.unansweredRequest()
+		if request != "" && live.ResourceVersion == lastVersion {
 			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"e2e/written": %q}}}`, lastVersion)
 			_, err := a.client().Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{})
-			workedAround("wrote to Application %s, whose refresh is unanswered (error: %v)", a.name, err)
+			workedAround("wrote to Application %s, whose %s is unanswered (error: %v)", a.name, request, err)
 		}
 		lastVersion = live.ResourceVersion
 	}
+}
+
+// unansweredRequest names what the controller has been asked for and has not
+// answered, or returns "". A sync that has begun gets no help, since it may be
+// the plugin that holds it up.
+func (o *applicationObject) unansweredRequest() string {
+	switch {
+	case o.Annotations[refreshAnnotation] != "":
+		return "refresh"
+	case o.Operation != nil && o.Status.OperationState == nil:
+		return "sync"
+	}
+	return ""
 }
