@@ -117,6 +117,9 @@ func (i *Item) annotations() map[string]string {
 	for _, option := range i.syncOptions {
 		addOption(annotations, argoSync, option)
 	}
+	if i.notAwaited {
+		annotations[protocol.NotAwaitedAnnotation] = "true"
+	}
 	if i.Held {
 		annotations[protocol.HeldAnnotation] = i.run.String()
 	}

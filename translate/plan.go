@@ -87,6 +87,8 @@ type Item struct {
 	dropTTL bool
 	// expires is a plain Job with a TTL.
 	expires bool
+	// notAwaited is a resource whose health must not hold up the sync.
+	notAwaited bool
 	// syncOptions are Argo CD's, beyond those that Stays and Permanent give.
 	syncOptions []string
 	holdFor     time.Duration
@@ -123,11 +125,12 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		return nil, err
 	}
 	for _, pass := range []func() error{
-		// The plain resources. These passes read nothing that changes between the syncs of a revision, unless the user changes wait.
+		// The plain resources. These passes read nothing that changes between the syncs of a revision, unless the user changes wait or tests.
 		p.makeDefinitionsPermanent,
 		p.makeDataPermanent,
 		p.findExpiringJobs,
 		p.placeResources,
+		p.spareAPIServices,
 		// Which hooks this sync has, under which names, and what deletes them.
 		p.selectHooks,
 		p.applyConditions,

@@ -101,7 +101,7 @@ func (i *Item) createdAfterRuns() bool {
 // healthNeedsPods reports whether Argo CD calls an object healthy only once long-running pods are ready.
 func healthNeedsPods(o manifest.Object) bool {
 	longRunning := hook.IsWorkload(o) && !hook.Runs(o) && !o.Is("batch", "CronJob")
-	return longRunning || o.Is("autoscaling", "HorizontalPodAutoscaler") || o.Is("apiregistration.k8s.io", "APIService")
+	return longRunning || o.Is("autoscaling", "HorizontalPodAutoscaler") || isAPIService(o)
 }
 
 const rbacGroup = "rbac.authorization.k8s.io"

@@ -35,3 +35,24 @@ data:
       end
     end
     return {status = "Progressing", message = "Its operator has not said whether it is available"}
+  # Argo CD holds a sync with post hooks until an APIService is available, and Helm does
+  # not. One that the plugin has marked counts as healthy for its first five minutes of
+  # being unavailable. After that, and for any other, the verdict is Argo CD's own.
+  resource.customizations.health.apiregistration.k8s.io_APIService: |
+    local os = require("os")
+    local available = {lastTransitionTime = obj.metadata.creationTimestamp}
+    local message = "Waiting to be processed"
+    for _, c in ipairs(obj.status and obj.status.conditions or {}) do
+      if c.type == "Available" then
+        available, message = c, (c.reason or "") .. ": " .. (c.message or "")
+      end
+    end
+    local marked = (obj.metadata.annotations or {})["helm-lifecycle/not-awaited"] == "true"
+    -- Given a time, os.date always uses the local zone. So it gets the time of day in UTC.
+    local fiveMinutesAgo = os.date("%Y-%m-%dT%H:%M:%SZ", os.time(os.date("!*t")) - 300)
+    local recent = (available.lastTransitionTime or "") > fiveMinutesAgo
+    local verdict = "Progressing"
+    if available.status == "True" or (marked and recent) then
+      verdict = "Healthy"
+    end
+    return {status = verdict, message = message}

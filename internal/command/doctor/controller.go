@@ -100,3 +100,11 @@ func (i *installation) checkPrometheusHealth(context.Context) Result {
 	}
 	return warn(addHealthRules, "Argo CD waits for a new Prometheus, and so can fail the first sync of kube-prometheus-stack")
 }
+
+// checkAPIServiceHealth only warns, since few charts have both an APIService and post hooks.
+func (i *installation) checkAPIServiceHealth(context.Context) Result {
+	if i.hasHealthRule("apiregistration.k8s.io", "APIService") {
+		return pass("%s has a rule for the health of an APIService", settingsMap)
+	}
+	return warn(addHealthRules, "Argo CD holds a sync with post hooks until the chart's APIService is available, which Helm does not")
+}

@@ -71,6 +71,7 @@ func Run(ctx context.Context, s store.Store) ([]Result, error) {
 		{"delete-hooks", i.checkDeleteHooks},
 		{"crd-health", i.checkCRDHealth},
 		{"prometheus-health", i.checkPrometheusHealth},
+		{"apiservice-health", i.checkAPIServiceHealth},
 	} {
 		result := check.run(ctx)
 		result.Check = check.name

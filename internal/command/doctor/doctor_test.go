@@ -91,6 +91,8 @@ func TestChecks(t *testing.T) {
 		{"crd-health", "a rule", setup{settings: "resource.customizations.health.apiextensions.k8s.io_CustomResourceDefinition: x"}, Passed, "has a rule"},
 		{"prometheus-health", "no rule", setup{}, Warning, "argocd-cm.yaml"},
 		{"prometheus-health", "a rule", setup{settings: "resource.customizations.health.monitoring.coreos.com_Prometheus: x"}, Passed, "has a rule"},
+		{"apiservice-health", "no rule", setup{}, Warning, "argocd-cm.yaml"},
+		{"apiservice-health", "a rule", setup{settings: "resource.customizations.health.apiregistration.k8s.io_APIService: x"}, Passed, "has a rule"},
 
 		{"engine", "3 on 3.4", setup{}, Passed, "Helm 3"},
 		{"engine", "4 on 3.4", setup{sidecarEnv: helm4}, Warning, `helm-version: "3"`},

@@ -1,0 +1,67 @@
+package contract
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/argoproj/argo-cd/v2/util/lua"
+	"github.com/argoproj/gitops-engine/pkg/health"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+// apiService was created, and got its condition if it has one, some time ago.
+func apiService(t *testing.T, marked bool, available string, age time.Duration) *unstructured.Unstructured {
+	since, conditions := time.Now().Add(-age).UTC().Format(time.RFC3339), ""
+	if available != "" {
+		conditions = fmt.Sprintf("{type: Available, status: %q, reason: Why, message: because, lastTransitionTime: %q}", available, since)
+	}
+	object := &unstructured.Unstructured{}
+	must(t, yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: apiregistration.k8s.io/v1, kind: APIService,
+		metadata: {name: a, creationTimestamp: %q}, status: {conditions: [%s]}}`, since, conditions), object))
+	if marked {
+		object.SetAnnotations(map[string]string{"helm-lifecycle/not-awaited": "true"})
+	}
+	return object
+}
+
+func TestAPIServiceRuleDiffersFromArgoCDsOnlyForAMarkedOneThatIsNewlyUnavailable(t *testing.T) {
+	text, err := os.ReadFile(filepath.Join(root, "manifests", "component", "argocd-cm.yaml"))
+	must(t, err)
+	var settings corev1.ConfigMap
+	must(t, yaml.Unmarshal(text, &settings))
+	rule := lua.ResourceHealthOverrides{
+		"apiregistration.k8s.io/APIService": {HealthLua: settings.Data["resource.customizations.health.apiregistration.k8s.io_APIService"]},
+	}
+	local := time.Local
+	t.Cleanup(func() { time.Local = local })
+	for _, hoursEast := range []int{-8, 0, 9} {
+		time.Local = time.FixedZone("controller", hoursEast*3600)
+		for _, available := range []string{"", "True", "False", "Unknown"} {
+			for _, test := range []struct {
+				marked, spared bool
+				age            time.Duration
+			}{
+				{marked: true, age: time.Minute, spared: true},
+				{marked: true, age: 6 * time.Minute},
+				{age: time.Minute},
+			} {
+				object := apiService(t, test.marked, available, test.age)
+				want, err := health.GetResourceHealth(object, nil)
+				must(t, err)
+				if test.spared {
+					want.Status = health.HealthStatusHealthy
+				}
+				got, err := health.GetResourceHealth(object, rule)
+				must(t, err)
+				if *got != *want {
+					t.Errorf("at UTC%+d, available %q, %+v: got %v, want %v", hoursEast, available, test, got, want)
+				}
+			}
+		}
+	}
+}
