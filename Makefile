@@ -18,6 +18,10 @@ export GOFLAGS     := -buildvcs=false -trimpath $(GOFLAGS)
 GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 SHA256   = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
+# The contract module and the race detector each compile all their dependencies
+# anew, which takes far longer than their tests. Unoptimised code is quicker to compile.
+UNOPTIMISED := '-gcflags=all=-N -l -dwarf=false'
+
 .PHONY: build test race e2e e2e-image bench vet lint image dist clean
 
 build:
@@ -26,13 +30,11 @@ build:
 # The contract tests build the binary themselves, out of sight of the test cache.
 test:
 	go test $(TESTFLAGS) ./...
-	go -C test/contract test -count=1 $(TESTFLAGS) ./...
+	go -C test/contract test $(UNOPTIMISED) -count=1 $(TESTFLAGS) ./...
 
-# The race detector needs cgo, and compiles every dependency again. So it gets
-# the packages that share state between goroutines, and no others. It compiles
-# them unoptimised, which is quicker and hides no race.
+# The race detector needs cgo. It gets the packages that share state between goroutines, and no others.
 race:
-	CGO_ENABLED=1 go test -race -gcflags='all=-N -l -dwarf=false' $(TESTFLAGS) ./plugin/watch/... ./plugin/store/... ./internal/argocache/...
+	CGO_ENABLED=1 go test -race $(UNOPTIMISED) $(TESTFLAGS) ./plugin/watch/... ./plugin/store/... ./internal/argocache/...
 
 # E2E_ARGOCD=2.12.3 picks another Argo CD. test/e2e/doc.go has the other settings.
 e2e: build e2e-image
@@ -52,11 +54,11 @@ bench: build
 
 vet:
 	go vet -tags e2e ./...
-	go -C test/contract vet ./...
+	go -C test/contract vet $(UNOPTIMISED) ./...
 
 lint:
 	$(GOLANGCI_LINT) run ./...
-	cd test/contract && $(GOLANGCI_LINT) run ./...
+	cd test/contract && GOFLAGS="$$GOFLAGS $(UNOPTIMISED)" $(GOLANGCI_LINT) run ./...
 
 image:
 	$(IMAGE_BUILD) --build-arg BUILDER_IMAGE='$(BUILDER_IMAGE)' --build-arg BASE_IMAGE='$(BASE_IMAGE)' \
