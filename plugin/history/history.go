@@ -12,6 +12,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/application"
+	"argocd-helm-lifecycle/plugin/need"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
 )
@@ -20,8 +21,8 @@ import (
 type Description struct {
 	Release store.Release `json:"release"`
 	// Summary says in plain sentences where the release stands, what is wrong, and what a sync would do.
-	Summary []string `json:"summary"`
-	Needs   Need     `json:"needs,omitempty"`
+	Summary []string  `json:"summary"`
+	Needs   need.Need `json:"needs,omitempty"`
 	// Applied is the revision whose resources were last applied, or 0. Chart is its chart or, with none, that of the next sync.
 	Applied int    `json:"applied"`
 	Chart   string `json:"chart,omitempty"`
@@ -129,7 +130,7 @@ func (v view) summarize() *Description {
 	current, next, course := v.ledger.Current(), v.decision.Record, v.decision.Markers.Attempt.Course
 	d := &Description{
 		Release: v.state.Release, State: current.State, Cause: current.Reason(), Refusal: refusalOf(v.app),
-		Needs: NeedOf(v.app, v.status, current.State), Applied: v.ledger.Applied.Number, Repeat: course == protocol.Repeat,
+		Needs: need.Of(v.app, v.status, current.State), Applied: v.ledger.Applied.Number, Repeat: course == protocol.Repeat,
 		LookupBase: v.decision.Contents.Applied.Number, Chart: v.state.Chart(v.ledger.Applied.Digest),
 	}
 	if d.Applied == 0 {

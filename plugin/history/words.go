@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"argocd-helm-lifecycle/internal/protocol"
+	"argocd-helm-lifecycle/plugin/need"
 	"argocd-helm-lifecycle/plugin/revision"
 )
 
@@ -14,7 +15,7 @@ func (d *Description) sentences(ledger revision.Ledger, status revision.Status, 
 	switch {
 	case status.Deletion != revision.NotDeleted:
 		next = "The Application is being deleted."
-	case d.Needs == Refused || d.Needs == NotCompared:
+	case d.Needs == need.Refused || d.Needs == need.NotCompared:
 		next = "No sync can start until that is settled."
 	case status.Busy:
 		next = "A sync is running."
@@ -22,7 +23,7 @@ func (d *Description) sentences(ledger revision.Ledger, status revision.Status, 
 		next = "The plugin holds back its manifests for now: " + d.Refusal + "."
 	}
 	stands := standing(ledger)
-	if d.Needs == Refused && ledger.HoldsNothing() && ledger.Current().State == revision.New {
+	if d.Needs == need.Refused && ledger.HoldsNothing() && ledger.Current().State == revision.New {
 		stands = "The plugin has not deployed this release."
 	}
 	return slices.DeleteFunc([]string{stands, d.advice(failed), next}, func(s string) bool { return s == "" })

@@ -7,7 +7,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/protocol"
 	"argocd-helm-lifecycle/plugin/application"
-	"argocd-helm-lifecycle/plugin/history"
+	"argocd-helm-lifecycle/plugin/need"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
 )
@@ -15,12 +15,12 @@ import (
 // standing is what the metrics count of one release.
 type standing struct {
 	state revision.State
-	needs history.Need
+	needs need.Need
 }
 
 func standingOf(app *application.Application, state *store.State) standing {
 	current := state.Ledger.Current().State
-	return standing{current, history.NeedOf(app, app.Status(state.Release.Name), current)}
+	return standing{current, need.Of(app, app.Status(state.Release.Name), current)}
 }
 
 // isOf reports whether the Application's spec has the release, at its present destination.
@@ -52,8 +52,8 @@ func (w *Watcher) countFleet() {
 	for _, state := range revision.States {
 		gauge("releases", "Releases, by state.", "state", string(state), releases(func(s standing) bool { return s.state == state }))
 	}
-	for _, need := range history.Needs {
-		gauge("waiting_releases", "Releases that wait for a person, by reason.", "reason", string(need), releases(func(s standing) bool { return s.needs == need }))
+	for _, reason := range need.All {
+		gauge("waiting_releases", "Releases that wait for a person, by reason.", "reason", string(reason), releases(func(s standing) bool { return s.needs == reason }))
 	}
 	for _, refusal := range protocol.Refusals {
 		gauge("refusals", "Applications for which generate gives no manifests, by reason.", "reason", refusal.Reason, func(app *tracked) int {

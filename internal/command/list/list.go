@@ -12,6 +12,7 @@ import (
 
 	"argocd-helm-lifecycle/plugin/application"
 	"argocd-helm-lifecycle/plugin/history"
+	"argocd-helm-lifecycle/plugin/need"
 	"argocd-helm-lifecycle/plugin/request"
 	"argocd-helm-lifecycle/plugin/revision"
 	"argocd-helm-lifecycle/plugin/store"
@@ -26,8 +27,8 @@ type Row struct {
 	Revision int            `json:"revision"`
 	State    revision.State `json:"state"`
 	// Next is nil for a release whose Application is gone.
-	Next  *Next        `json:"next,omitempty"`
-	Needs history.Need `json:"needs,omitempty"`
+	Next  *Next     `json:"next,omitempty"`
+	Needs need.Need `json:"needs,omitempty"`
 	// Refusal is the reason for which generate gives no manifests, as the metrics spell it.
 	Refusal string `json:"refusal,omitempty"`
 	// Summary has the sentences with which status opens.

@@ -11,7 +11,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/plain"
 	"argocd-helm-lifecycle/plugin/application"
-	"argocd-helm-lifecycle/plugin/history"
+	"argocd-helm-lifecycle/plugin/need"
 )
 
 // Print writes the table, and a last line if any release needs a person.
@@ -44,7 +44,7 @@ func (r Row) cells() []string {
 	if r.Revision > 0 {
 		number = strconv.Itoa(r.Revision)
 	}
-	if r.Needs == history.Refused {
+	if r.Needs == need.Refused {
 		needs += ": " + r.Refusal
 	}
 	return []string{application.Typed(r.App), r.Name, cluster, r.Namespace, r.Chart, number, string(r.State), r.nextSync(), needs}
@@ -54,7 +54,7 @@ func (r Row) nextSync() string {
 	switch {
 	case r.Next == nil:
 		return "no Application"
-	case r.Refusal != "" || r.Needs == history.NotCompared:
+	case r.Refusal != "" || r.Needs == need.NotCompared:
 		return "blocked"
 	case r.Next.Repeat:
 		return "hooks only"

@@ -13,6 +13,7 @@ import (
 
 	"argocd-helm-lifecycle/internal/plain"
 	"argocd-helm-lifecycle/plugin/history"
+	"argocd-helm-lifecycle/plugin/need"
 )
 
 // Print opens each release with what someone who has just been paged needs, and ends it with the chart's notes.
@@ -41,7 +42,7 @@ func printFacts(w io.Writer, d *history.Description) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "Release:\t%s\n", plain.Line(fmt.Sprintf("%s, in namespace %s of %s", d.Release.Name, d.Release.Namespace, d.Release.Cluster)))
 	fmt.Fprintf(out, "State:\t%s: %s\n", d.State, d.Cause)
-	if d.Needs == history.Refused {
+	if d.Needs == need.Refused {
 		fmt.Fprintln(out, "Next sync:\tblocked")
 	} else {
 		fmt.Fprintf(out, "Next sync:\t%s at revision %d, because %s\n", d.Next.Event, d.Next.Revision, d.Next.Reason)
