@@ -7,14 +7,14 @@ import (
 	"testing"
 )
 
-// TestReleasedNamesCompile type-checks one program for each release.
+// TestReleasedNamesCompile builds one program for each release.
 func TestReleasedNamesCompile(t *testing.T) {
 	programs, err := os.ReadDir("testdata")
 	if err != nil || len(programs) == 0 {
 		t.Fatalf("found %d programs: %v", len(programs), err)
 	}
 	for _, program := range programs {
-		if output, err := exec.CommandContext(t.Context(), "go", "vet", "./testdata/"+program.Name()).CombinedOutput(); err != nil {
+		if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", os.DevNull, "./testdata/"+program.Name()).CombinedOutput(); err != nil {
 			t.Errorf("a name of %s is gone or has changed; keep it, as an alias if it has moved: %v\n%s", program.Name(), err, output)
 		}
 	}
