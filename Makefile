@@ -19,7 +19,8 @@ GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 SHA256   = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The contract module and the race detector each compile all their dependencies
-# anew, which takes far longer than their tests. Unoptimised code is quicker to compile.
+# anew, which takes far longer than their tests. Unoptimised code is quicker to
+# compile, and hides no race.
 UNOPTIMISED := '-gcflags=all=-N -l -dwarf=false'
 
 .PHONY: build test race e2e e2e-image bench vet lint image dist clean
