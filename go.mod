@@ -2,6 +2,12 @@ module argocd-helm-lifecycle
 
 go 1.26.0
 
+// Builds make and remove folders here while vet and lint walk ./...
+ignore (
+	./bin
+	./dist
+)
+
 require (
 	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/aymanbagabas/go-udiff v0.4.2
