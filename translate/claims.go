@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,22 +10,26 @@ import (
 
 // moveClaimsToUsers puts a hook claim in the wave of its first user. A claim
 // may bind only when a pod uses it, and Argo CD would wait for that. One that
-// nothing uses goes last, where it holds up nothing else.
+// no pod of this sync uses is not awaited. It also goes last, so that it holds
+// up nothing else on an Argo CD that lacks the plugin's health rule.
 func (p *Plan) moveClaimsToUsers() error {
 	for _, claim := range p.withRole(HelmHook) {
 		here, syncs := claim.Position()
 		if !syncs || !isClaim(claim.Object) {
 			continue
 		}
-		users := p.positions(func(i *Item) bool { return p.mounts(i, claim) })
+		users := p.positions(func(i *Item) bool { return p.binds(i, claim) })
+		why := "created with its first user, since it may bind only then"
 		if len(users) == 0 {
+			claim.spare()
+			why = "created last, since no pod of this sync mounts it"
 			users = p.positions(func(*Item) bool { return true })
 			users = users[len(users)-1:]
 		}
 		there := users[0]
 		if there.Compare(here) > 0 {
 			claim.Phases, claim.Wave = []Phase{there.Phase}, there.Wave
-			claim.note("created with its first user, since it may bind only then")
+			claim.note(why)
 		}
 	}
 	return nil
@@ -33,7 +38,12 @@ func (p *Plan) moveClaimsToUsers() error {
 func isClaim(o manifest.Object) bool { return o.Is("", "PersistentVolumeClaim") }
 
 func (p *Plan) mounts(user, claim *Item) bool {
-	return p.key(user).Namespace == p.key(claim).Namespace && usesClaim(user.Object, claim.Name)
+	return user.claims().includes(claim.Name) && p.key(user).Namespace == p.key(claim).Namespace
+}
+
+// binds reports whether applying the user starts a pod that mounts the claim.
+func (p *Plan) binds(user, claim *Item) bool {
+	return p.mounts(user, claim) && !user.claims().idle
 }
 
 // holdsData reports whether a hook is a claim that Helm leaves and a resource mounts.
@@ -44,38 +54,63 @@ func (p *Plan) holdsData(h *Item) bool {
 	return slices.ContainsFunc(p.withRole(Resource), func(i *Item) bool { return p.mounts(i, h) })
 }
 
-func usesClaim(o manifest.Object, name string) bool {
-	mounts := strings.Contains(o.Text, name) && strings.Contains(o.Text, "claimName")
-	if !mounts && !o.Is("apps", "StatefulSet") {
-		return false
+// claimUse says which claims an object's pods mount.
+type claimUse struct {
+	names []string
+	// prefixes start the names of a StatefulSet's claims.
+	prefixes []string
+	// idle is an object that starts no pod when it is applied.
+	idle bool
+}
+
+// claims reads the item's object once, however many claims ask.
+func (i *Item) claims() *claimUse {
+	if i.claimUse == nil {
+		i.claimUse = readClaimUse(i.Object)
+	}
+	return i.claimUse
+}
+
+func (u *claimUse) includes(name string) bool {
+	startsName := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	return slices.Contains(u.names, name) || slices.ContainsFunc(u.prefixes, startsName)
+}
+
+func readClaimUse(o manifest.Object) *claimUse {
+	if !strings.Contains(o.Text, "claimName") && !o.Is("apps", "StatefulSet") {
+		return &claimUse{}
 	}
 	fields, err := o.Decode()
 	if err != nil {
-		return false // Argo CD will say what is wrong with it
+		return &claimUse{} // Argo CD will say what is wrong with it
 	}
-	templates, _ := manifest.Child(fields, "spec")["volumeClaimTemplates"].([]any)
+	spec := manifest.Child(fields, "spec")
+	scaledToZero := fmt.Sprint(spec["replicas"]) == "0"
+	use := &claimUse{names: claimNames(fields), idle: scaledToZero || o.Is("batch", "CronJob")}
+	templates, _ := spec["volumeClaimTemplates"].([]any)
 	for _, template := range templates {
 		if template, ok := template.(manifest.Fields); ok {
-			prefix, _ := manifest.Child(template, "metadata")["name"].(string)
-			if strings.HasPrefix(name, prefix+"-"+o.Name+"-") {
-				return true
-			}
+			name, _ := manifest.Child(template, "metadata")["name"].(string)
+			use.prefixes = append(use.prefixes, name+"-"+o.Name+"-")
 		}
 	}
-	return namesClaim(fields, name)
+	return use
 }
 
-func namesClaim(value any, name string) bool {
+// claimNames returns each claimName at any depth, since a custom resource can have one anywhere.
+func claimNames(value any) (names []string) {
 	switch value := value.(type) {
 	case manifest.Fields:
-		for key, child := range value {
-			named := key == "claimName" && child == name
-			if named || namesClaim(child, name) {
-				return true
-			}
+		if name, ok := value["claimName"].(string); ok {
+			names = append(names, name)
+		}
+		for _, child := range value {
+			names = append(names, claimNames(child)...)
 		}
 	case []any:
-		return slices.ContainsFunc(value, func(child any) bool { return namesClaim(child, name) })
+		for _, child := range value {
+			names = append(names, claimNames(child)...)
+		}
 	}
-	return false
+	return names
 }

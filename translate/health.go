@@ -27,11 +27,35 @@ func (p *Plan) spareAPIServices() error {
 	_, last := p.resourceWaves()
 	for _, i := range p.withRole(Resource) {
 		if isAPIService(i.Object) && i.Wave == last {
-			i.notAwaited = true
-			i.note("not waited for, as under Helm")
+			i.spare()
 		}
 	}
 	return nil
+}
+
+// spareIdleClaims marks the claims that no resource binds by their own wave,
+// such as one for a nightly backup. Storage that waits for a first pod would
+// leave them pending, and a sync that waits for health would never end.
+func (p *Plan) spareIdleClaims() error {
+	if p.firstRules() {
+		return nil
+	}
+	resources := p.withRole(Resource)
+	for _, claim := range filter(resources, func(i *Item) bool { return isClaim(i.Object) }) {
+		// Helm's --wait is for claims too, unless they are hooks in the chart.
+		helmWaits := p.Options.Wait && len(claim.hook.Events) == 0
+		bindsInTime := func(user *Item) bool { return user.Wave <= claim.Wave && p.binds(user, claim) }
+		if !helmWaits && !slices.ContainsFunc(resources, bindsInTime) {
+			claim.spare()
+		}
+	}
+	return nil
+}
+
+// spare has the plugin's health rules keep the item from holding up a sync.
+func (i *Item) spare() {
+	i.notAwaited = true
+	i.note("a sync does not wait for it")
 }
 
 func isAPIService(o manifest.Object) bool { return o.Is("apiregistration.k8s.io", "APIService") }

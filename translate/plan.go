@@ -87,8 +87,10 @@ type Item struct {
 	dropTTL bool
 	// expires is a plain Job with a TTL.
 	expires bool
-	// notAwaited is a resource whose health must not hold up the sync.
+	// notAwaited is an object whose health must not hold up the sync.
 	notAwaited bool
+	// claimUse is nil until claims has read it.
+	claimUse *claimUse
 	// syncOptions are Argo CD's, beyond those that Stays and Permanent give.
 	syncOptions []string
 	holdFor     time.Duration
@@ -131,6 +133,7 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		p.findExpiringJobs,
 		p.placeResources,
 		p.spareAPIServices,
+		p.spareIdleClaims,
 		// Which hooks this sync has, under which names, and what deletes them.
 		p.selectHooks,
 		p.applyConditions,

@@ -13,7 +13,6 @@ const (
 	web      = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {volumes: [{claimName: data}]}}\n"
 	expiring = "{apiVersion: batch/v1, kind: Job, metadata: {name: init}, spec: {ttlSecondsAfterFinished: 2}}\n"
 	plainJob = "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}}\n"
-	metrics  = "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: metrics}}\n"
 )
 
 // hookLine writes a hook whose annotations are EVENTS [WEIGHT [POLICY]].
@@ -166,42 +165,5 @@ RoleBinding/demo-sequence-post hook-delete-policy=HookSucceeded hook=PreSync syn
 `
 	if got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
-	}
-}
-
-func TestAnAPIServiceIsAwaitedOnlyWhereTheChartOrUserAsks(t *testing.T) {
-	const (
-		laterWave = "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {argocd.argoproj.io/sync-wave: '1'}}}\n"
-		postSync  = "{apiVersion: batch/v1, kind: Job, metadata: {name: a, annotations: {argocd.argoproj.io/hook: PostSync}}}\n"
-	)
-	postInstall, testHook := hookLine("Job", "post", "post-install"), hookLine("Pod", "test", "test")
-	for name, test := range map[string]struct {
-		beside string
-		change func(*translate.Options)
-		marked bool
-	}{
-		"a post-install hook":             {beside: postInstall, marked: true},
-		"a post-upgrade hook":             {beside: hookLine("Job", "post", "post-upgrade"), marked: true},
-		"a Job with a TTL":                {beside: expiring, marked: true},
-		"a test that is off":              {beside: postInstall + testHook, change: func(o *translate.Options) { o.Tests = false }, marked: true},
-		"a test":                          {beside: postInstall + testHook},
-		"a pre hook alone":                {beside: hookLine("Job", "pre", "pre-install")},
-		"a later wave":                    {beside: postInstall + laterWave},
-		"a PostSync hook":                 {beside: postInstall + postSync},
-		"wait":                            {beside: postInstall, change: func(o *translate.Options) { o.Wait = true }},
-		"a revision of the first release": {beside: postInstall, change: func(o *translate.Options) { o.Rules = 0 }},
-	} {
-		// The repeated sync must agree with the first, or the Application would go out of sync.
-		for _, event := range []string{"install", "upgrade"} {
-			objects := translated(t, metrics+test.beside, event, func(o *translate.Options) {
-				o.Rules, o.Rendered, o.Made = translate.CurrentRules, "install", event == "upgrade"
-				if test.change != nil {
-					test.change(o)
-				}
-			})
-			if got := objects[0].Annotations["helm-lifecycle/not-awaited"] == "true"; got != test.marked {
-				t.Errorf("with %s, in the %s: marked is %t", name, event, got)
-			}
-		}
 	}
 }

@@ -56,3 +56,14 @@ data:
       verdict = "Healthy"
     end
     return {status = verdict, message = message}
+  # Argo CD waits for a claim to bind, which most storage does only once a pod mounts it.
+  # The plugin marks a claim that no pod of the sync may mount, and it is then healthy
+  # while pending. Every other verdict is Argo CD's own.
+  resource.customizations.health.PersistentVolumeClaim: |
+    local phase = obj.status and obj.status.phase or ""
+    local marked = (obj.metadata.annotations or {})["helm-lifecycle/not-awaited"] == "true"
+    if marked and phase == "Pending" then
+      return {status = "Healthy", message = "Not bound yet"}
+    end
+    local verdicts = {Bound = "Healthy", Pending = "Progressing", Lost = "Degraded"}
+    return {status = verdicts[phase] or "Unknown"}

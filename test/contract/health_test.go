@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,14 +30,18 @@ func apiService(t *testing.T, marked bool, available string, age time.Duration) 
 	return object
 }
 
-func TestAPIServiceRuleDiffersFromArgoCDsOnlyForAMarkedOneThatIsNewlyUnavailable(t *testing.T) {
+// shippedRule returns the component's health rule for KIND or GROUP/KIND.
+func shippedRule(t *testing.T, kind string) lua.ResourceHealthOverrides {
 	text, err := os.ReadFile(filepath.Join(root, "manifests", "component", "argocd-cm.yaml"))
 	must(t, err)
 	var settings corev1.ConfigMap
 	must(t, yaml.Unmarshal(text, &settings))
-	rule := lua.ResourceHealthOverrides{
-		"apiregistration.k8s.io/APIService": {HealthLua: settings.Data["resource.customizations.health.apiregistration.k8s.io_APIService"]},
-	}
+	key := "resource.customizations.health." + strings.ReplaceAll(kind, "/", "_")
+	return lua.ResourceHealthOverrides{kind: {HealthLua: settings.Data[key]}}
+}
+
+func TestAPIServiceRuleDiffersFromArgoCDsOnlyForAMarkedOneThatIsNewlyUnavailable(t *testing.T) {
+	rule := shippedRule(t, "apiregistration.k8s.io/APIService")
 	local := time.Local
 	t.Cleanup(func() { time.Local = local })
 	for _, hoursEast := range []int{-8, 0, 9} {
@@ -61,6 +66,29 @@ func TestAPIServiceRuleDiffersFromArgoCDsOnlyForAMarkedOneThatIsNewlyUnavailable
 				if *got != *want {
 					t.Errorf("at UTC%+d, available %q, %+v: got %v, want %v", hoursEast, available, test, got, want)
 				}
+			}
+		}
+	}
+}
+
+func TestClaimRuleDiffersFromArgoCDsOnlyForAMarkedOneThatIsPending(t *testing.T) {
+	rule := shippedRule(t, "PersistentVolumeClaim")
+	for _, status := range []string{"null", "{}", "{phase: Pending}", "{phase: Bound}", "{phase: Lost}"} {
+		for _, marked := range []bool{false, true} {
+			claim := &unstructured.Unstructured{}
+			must(t, yaml.Unmarshal([]byte("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, status: "+status+"}"), claim))
+			if marked {
+				claim.SetAnnotations(map[string]string{"helm-lifecycle/not-awaited": "true"})
+			}
+			want, err := health.GetResourceHealth(claim, nil)
+			must(t, err)
+			if marked && want.Status == health.HealthStatusProgressing {
+				want = &health.HealthStatus{Status: health.HealthStatusHealthy, Message: "Not bound yet"}
+			}
+			got, err := health.GetResourceHealth(claim, rule)
+			must(t, err)
+			if *got != *want {
+				t.Errorf("status %s, marked %t: got %v, want %v", status, marked, got, want)
 			}
 		}
 	}

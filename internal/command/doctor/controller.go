@@ -77,8 +77,9 @@ func (i *installation) checkDeleteHooks(context.Context) Result {
 // hasHealthRule takes any rule of the operator's own, in either place where Argo CD reads one.
 func (i *installation) hasHealthRule(group, kind string) bool {
 	settings := i.configMaps[settingsMap]
-	return settings["resource.customizations.health."+group+"_"+kind] != "" ||
-		strings.Contains(settings["resource.customizations"], group+"/"+kind)
+	// A kind of the core group is named alone.
+	key, entry := strings.TrimPrefix(group+"_"+kind, "_"), strings.TrimPrefix(group+"/"+kind, "/")
+	return settings["resource.customizations.health."+key] != "" || strings.Contains(settings["resource.customizations"], entry)
 }
 
 const addHealthRules = "add the keys of manifests/component/argocd-cm.yaml to " + settingsMap
@@ -107,4 +108,12 @@ func (i *installation) checkAPIServiceHealth(context.Context) Result {
 		return pass("%s has a rule for the health of an APIService", settingsMap)
 	}
 	return warn(addHealthRules, "Argo CD holds a sync with post hooks until the chart's APIService is available, which Helm does not")
+}
+
+// checkClaimHealth only warns, since storage that binds at once needs no rule.
+func (i *installation) checkClaimHealth(context.Context) Result {
+	if i.hasHealthRule("", "PersistentVolumeClaim") {
+		return pass("%s has a rule for the health of a claim", settingsMap)
+	}
+	return warn(addHealthRules, "Argo CD holds a sync with hooks until each claim is bound, even one that no pod mounts yet")
 }

@@ -72,6 +72,7 @@ func Run(ctx context.Context, s store.Store) ([]Result, error) {
 		{"crd-health", i.checkCRDHealth},
 		{"prometheus-health", i.checkPrometheusHealth},
 		{"apiservice-health", i.checkAPIServiceHealth},
+		{"claim-health", i.checkClaimHealth},
 	} {
 		result := check.run(ctx)
 		result.Check = check.name

@@ -93,6 +93,8 @@ func TestChecks(t *testing.T) {
 		{"prometheus-health", "a rule", setup{settings: "resource.customizations.health.monitoring.coreos.com_Prometheus: x"}, Passed, "has a rule"},
 		{"apiservice-health", "no rule", setup{}, Warning, "argocd-cm.yaml"},
 		{"apiservice-health", "a rule", setup{settings: "resource.customizations.health.apiregistration.k8s.io_APIService: x"}, Passed, "has a rule"},
+		{"claim-health", "no rule", setup{}, Warning, "argocd-cm.yaml"},
+		{"claim-health", "a rule", setup{settings: "resource.customizations.health.PersistentVolumeClaim: x"}, Passed, "has a rule"},
 
 		{"engine", "3 on 3.4", setup{}, Passed, "Helm 3"},
 		{"engine", "4 on 3.4", setup{sidecarEnv: helm4}, Warning, `helm-version: "3"`},
