@@ -10,19 +10,18 @@ import (
 
 // moveClaimsToUsers puts a hook claim in the wave of its first user. A claim
 // may bind only when a pod uses it, and Argo CD would wait for that. One that
-// no pod of this sync uses is not awaited. It also goes last, so that it holds
-// up nothing else on an Argo CD that lacks the plugin's health rule.
+// nothing uses goes last, where it holds up nothing else even if Argo CD lacks
+// the plugin's health rule.
 func (p *Plan) moveClaimsToUsers() error {
 	for _, claim := range p.withRole(HelmHook) {
 		here, syncs := claim.Position()
 		if !syncs || !isClaim(claim.Object) {
 			continue
 		}
-		users := p.positions(func(i *Item) bool { return p.binds(i, claim) })
+		users := p.positions(func(i *Item) bool { return p.mounts(i, claim) })
 		why := "created with its first user, since it may bind only then"
 		if len(users) == 0 {
-			claim.spare()
-			why = "created last, since no pod of this sync mounts it"
+			why = "created last, since nothing in this sync mounts it"
 			users = p.positions(func(*Item) bool { return true })
 			users = users[len(users)-1:]
 		}

@@ -52,6 +52,21 @@ func (p *Plan) spareIdleClaims() error {
 	return nil
 }
 
+// spareIdleHookClaims does the same for hooks, which may differ from sync to sync.
+func (p *Plan) spareIdleHookClaims() error {
+	for _, claim := range p.withRole(HelmHook) {
+		here, syncs := claim.Position()
+		if !syncs || !isClaim(claim.Object) {
+			continue
+		}
+		bound := p.positions(func(user *Item) bool { return p.binds(user, claim) })
+		if len(bound) == 0 || bound[0].Compare(here) > 0 {
+			claim.spare()
+		}
+	}
+	return nil
+}
+
 // spare has the plugin's health rules keep the item from holding up a sync.
 func (i *Item) spare() {
 	i.notAwaited = true

@@ -84,15 +84,30 @@ func TestAClaimIsAwaitedOnlyIfAPodIsSureToBindIt(t *testing.T) {
 		"a hook for a Job of this sync":    {chart: hookClaim + hookLine("Job", "fill", "post-install", mounts)},
 		"a hook for a Job of another sync": {chart: hookClaim + hookLine("Job", "dump", "pre-delete", mounts), marked: true},
 	} {
-		objects := translated(t, test.chart, "install", func(o *translate.Options) {
-			o.Rules = translate.CurrentRules
-			if test.change != nil {
-				test.change(o)
-			}
-		})
-		found := objects[slices.IndexFunc(objects, func(o manifest.Object) bool { return o.Kind == "PersistentVolumeClaim" })]
+		found := translatedClaim(t, test.chart, test.change)
 		if got := found.Annotations["helm-lifecycle/not-awaited"] == "true"; got != test.marked {
 			t.Errorf("%s: marked is %t", name, got)
 		}
 	}
+}
+
+// A Job may start the CronJob by hand, so the claim must be there although no pod has bound it.
+func TestAHookClaimIsCreatedWithTheCronJobThatMountsIt(t *testing.T) {
+	cronJob := "{apiVersion: batch/v1, kind: CronJob, metadata: {name: dump, annotations: {helm.sh/hook: pre-install}}, spec: {claimName: data}}\n"
+	chart := hookLine("PersistentVolumeClaim", "data", "pre-install -1") + cronJob + hookLine("Job", "start", "pre-install 1") + plainJob
+	claim := translatedClaim(t, chart, nil)
+	if claim.Annotations["argocd.argoproj.io/hook"] != "PreSync" || claim.Annotations["helm-lifecycle/not-awaited"] != "true" {
+		t.Errorf("got %v, want a PreSync hook that is not awaited", claim.Annotations)
+	}
+}
+
+// translatedClaim returns the chart's claim as an install has it. change may be nil.
+func translatedClaim(t *testing.T, chart string, change func(*translate.Options)) manifest.Object {
+	objects := translated(t, chart, "install", func(o *translate.Options) {
+		o.Rules = translate.CurrentRules
+		if change != nil {
+			change(o)
+		}
+	})
+	return objects[slices.IndexFunc(objects, func(o manifest.Object) bool { return o.Kind == "PersistentVolumeClaim" })]
 }

@@ -149,6 +149,7 @@ func Build(objects []manifest.Object, options Options) (*Plan, error) {
 		p.placeTests,
 		p.placeDeleteHooks,
 		p.moveClaimsToUsers,
+		p.spareIdleHookClaims,
 		// Argo CD's options, and the objects that the plugin adds.
 		p.protect, // against pruning and deletion
 		p.addHelmRecord,
