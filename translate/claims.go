@@ -13,11 +13,8 @@ import (
 // nothing uses goes last, where it holds up nothing else even if Argo CD lacks
 // the plugin's health rule.
 func (p *Plan) moveClaimsToUsers() error {
-	for _, claim := range p.withRole(HelmHook) {
-		here, syncs := claim.Position()
-		if !syncs || !isClaim(claim.Object) {
-			continue
-		}
+	for _, claim := range p.hookClaims() {
+		here, _ := claim.Position()
 		users := p.positions(func(i *Item) bool { return p.mounts(i, claim) })
 		why := "created with its first user, since it may bind only then"
 		if len(users) == 0 {
@@ -32,6 +29,14 @@ func (p *Plan) moveClaimsToUsers() error {
 		}
 	}
 	return nil
+}
+
+// hookClaims returns the Helm hooks that are claims and have a position in this sync.
+func (p *Plan) hookClaims() []*Item {
+	return filter(p.withRole(HelmHook), func(i *Item) bool {
+		_, syncs := i.Position()
+		return syncs && isClaim(i.Object)
+	})
 }
 
 func isClaim(o manifest.Object) bool { return o.Is("", "PersistentVolumeClaim") }

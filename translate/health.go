@@ -54,11 +54,8 @@ func (p *Plan) spareIdleClaims() error {
 
 // spareIdleHookClaims does the same for hooks, which may differ from sync to sync.
 func (p *Plan) spareIdleHookClaims() error {
-	for _, claim := range p.withRole(HelmHook) {
-		here, syncs := claim.Position()
-		if !syncs || !isClaim(claim.Object) {
-			continue
-		}
+	for _, claim := range p.hookClaims() {
+		here, _ := claim.Position()
 		bound := p.positions(func(user *Item) bool { return p.binds(user, claim) })
 		if len(bound) == 0 || bound[0].Compare(here) > 0 {
 			claim.spare()
